@@ -1,0 +1,1 @@
+"""What compiled workflows need at run time."""

@@ -1,0 +1,110 @@
+"""Errors: `Fault` travels inside a run, and `WorkflowError` leaves it."""
+
+from typing import Any, Literal
+
+Json = Any
+
+Kind = Literal[
+    "configuration",
+    "validation",
+    "expression",
+    "authentication",
+    "authorization",
+    "timeout",
+    "communication",
+    "runtime",
+]
+
+STATUS: dict[str, int] = {
+    "configuration": 400,
+    "validation": 400,
+    "expression": 400,
+    "authentication": 401,
+    "authorization": 403,
+    "timeout": 408,
+    "communication": 500,
+    "runtime": 500,
+}
+
+STANDARD_TYPES = "https://serverlessworkflow.io/spec/1.0.0/errors/"
+
+_SPELLINGS = {
+    f"https://{host}/{path}/{kind}": kind
+    for host in ("serverlessworkflow.io", "open-workflow-specification.org")
+    for path in ("spec/1.0.0/errors", "dsl/errors/types")
+    for kind in STATUS
+}
+
+
+class Fault(Exception):
+    """A failure on its way to a `catch`, or out of the run.
+
+    Code that fails does not know which task it serves, so `problem` starts with a `kind` and no `type`
+    or `instance`. The first flow that the fault reaches completes it, and sets `place`.
+    """
+
+    def __init__(
+        self, kind: Kind, detail: str, *, status: int | None = None, title: str | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.problem: dict[str, Json] = {
+            "kind": kind,
+            "status": status or STATUS[kind],
+            "title": title or f"{kind.capitalize()} error",
+            "detail": detail,
+        }
+        self.place: str | None = None
+
+    @staticmethod
+    def of(problem: dict[str, Json]) -> "Fault":
+        """The fault for an error object: one that a task raises, or that a host answered with."""
+        fault = Fault("runtime", "")
+        fault.problem = problem
+        return fault
+
+
+class WorkflowError(Exception):
+    """A run faulted. A bound function may also raise one, to choose the error that the workflow sees."""
+
+    def __init__(
+        self,
+        type: str,
+        status: int = 500,
+        *,
+        title: str | None = None,
+        detail: str | None = None,
+        instance: str | None = None,
+        place: str | None = None,
+    ) -> None:
+        super().__init__(type, status)
+        self.type = type
+        self.status = status
+        self.title = title
+        self.detail = detail
+        self.instance = instance
+        self.place = place
+
+    def to_json(self) -> dict[str, Json]:
+        """The error as a workflow sees it in `$error`."""
+        fields = ("type", "status", "title", "detail", "instance")
+        return {name: value for name in fields if (value := getattr(self, name)) is not None}
+
+    def __str__(self) -> str:
+        what = f"{self.title or self.type} ({self.status})"
+        parts = (f"{self.place} failed" if self.place else None, what, self.detail)
+        return ": ".join(str(part) for part in parts if part)
+
+
+class WorkflowWaiting(Exception):
+    """Nothing can happen until an event arrives, and the host has no source of events."""
+
+
+def error_matches(error: dict[str, Json], wanted: dict[str, Json]) -> bool:
+    """Whether the error has every wanted field. All spellings of a standard type are equal."""
+    return all(_plain(name, error.get(name)) == _plain(name, value) for name, value in wanted.items())
+
+
+def _plain(name: str, value: Json) -> Json:
+    if name == "type" and value in _SPELLINGS:
+        return STANDARD_TYPES + _SPELLINGS[value]
+    return value

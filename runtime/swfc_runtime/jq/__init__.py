@@ -1,0 +1,1 @@
+"""jq's values and built-ins."""

@@ -1,0 +1,1 @@
+"""Compiles workflow YAML into standalone, typed asyncio Python."""

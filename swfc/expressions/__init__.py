@@ -1,0 +1,1 @@
+"""Expression languages, all lowering to one tree."""

@@ -1,0 +1,154 @@
+"""The one expression tree. Its meaning is jq's: a node takes an input and gives a stream of values.
+
+The IR holds only closed trees with exactly one value: they do not read their input, and every variable
+that they do not bind themselves has been replaced by one of the IR's own nodes at the end of this file.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Expr:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Identity(Expr):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Literal(Expr):
+    value: Any
+    """Any JSON value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Expr):
+    target: Expr
+    key: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Pipe(Expr):
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Object(Expr):
+    entries: tuple[tuple[Expr, Expr], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Array(Expr):
+    """The values of all the items, in order."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Binary(Expr):
+    operator: str
+    """One of `+ - * / % == != < <= > >= and or //`."""
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Try(Expr):
+    body: Expr
+    handler: Expr | None
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Expr):
+    """A built-in, or a function that the expression defines."""
+
+    name: str
+    args: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class One(Expr):
+    """Exactly one value: the body's if it has one, null if it has none, an array if it has several."""
+
+    body: Expr
+
+
+# The IR's own nodes. Each gives one value and ignores its input.
+
+
+@dataclass(frozen=True, slots=True)
+class Local(Expr):
+    """A variable of the generated function. The name is any text; `serial` tells namesakes apart."""
+
+    name: str
+    serial: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Constant(Expr):
+    """A value that the module defines once, at its top."""
+
+    name: str
+    serial: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute(Expr):
+    owner: Expr
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Intrinsic(Expr):
+    """A function of the runtime, or a method of `receiver`.
+
+    It may read the clock or raise a fault that jq's `try` does not catch, so it is never dropped, repeated
+    or evaluated early. A `boolean` one gives `True` or `False`.
+    """
+
+    name: str
+    args: tuple[Expr, ...] = ()
+    receiver: Expr | None = None
+    boolean: bool = False
+    keywords: tuple[tuple[str, Expr], ...] = ()
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    """The node and everything below it, parents first."""
+    stack: list[Any] = [expr]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, tuple):
+            stack.extend(reversed(item))
+        elif isinstance(item, Expr):
+            yield item
+            if not isinstance(item, Literal):
+                stack.extend(getattr(item, part.name) for part in reversed(fields(item)))
+
+
+def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
+    """Replace each outermost node for which `change` gives something."""
+
+    def visit(item: Any) -> Any:
+        if isinstance(item, tuple):
+            return tuple(map(visit, item))
+        if not isinstance(item, Expr):
+            return item
+        if (changed := change(item)) is not None:
+            return changed
+        if isinstance(item, Literal):
+            return item
+        return replace(item, **{part.name: visit(getattr(item, part.name)) for part in fields(item)})
+
+    result: Expr = visit(expr)
+    return result

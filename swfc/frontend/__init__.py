@@ -1,0 +1,1 @@
+"""One package a language, each lowering to the IR."""

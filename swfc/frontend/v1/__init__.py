@@ -1,0 +1,1 @@
+"""Serverless Workflow 1.x."""

@@ -1,0 +1,1 @@
+"""Text to a tree with positions, and diagnostics that point into it."""

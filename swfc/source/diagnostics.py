@@ -1,0 +1,53 @@
+"""Errors and warnings, collected as values."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .positions import Span
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    file: str
+    line: int
+    column: int
+    severity: Severity
+    code: str
+    message: str
+    hint: str
+    excerpt: str = field(default="", repr=False, compare=False)
+    """The source line."""
+    length: int = field(default=1, repr=False, compare=False)
+
+
+class Report:
+    """Gathers the diagnostics of one compilation. Each says what is wrong, and its hint what to do."""
+
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic, None] = {}
+        self.error_count = 0
+
+    def error(self, span: Span, code: str, message: str, hint: str) -> None:
+        self.add(_diagnostic(span, "error", code, message, hint))
+
+    def warning(self, span: Span, code: str, message: str, hint: str) -> None:
+        self.add(_diagnostic(span, "warning", code, message, hint))
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        self.error_count += diagnostic.severity == "error"
+        self._found[diagnostic] = None
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """Each once, although an alias or a reusable definition is read at every use, in source order."""
+        files = {name: rank for rank, name in enumerate(dict.fromkeys(found.file for found in self._found))}
+        return sorted(self._found, key=lambda found: (files[found.file], found.line, found.column))
+
+
+def _diagnostic(span: Span, severity: Severity, code: str, message: str, hint: str) -> Diagnostic:
+    lines = span.source.lines
+    excerpt = lines[span.line - 1] if span.line <= len(lines) else ""
+    name = span.source.name
+    return Diagnostic(name, span.line, span.column, severity, code, message, hint, excerpt, span.length)

@@ -1,0 +1,1 @@
+"""The shape of generated modules, as Jinja templates."""

@@ -1,9 +1,10 @@
 """The tree that YAML and JSON are read into: plain values that know where they were written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .positions import Span
+from .spelling import Style, locate
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -12,6 +13,9 @@ class Node:
     span: Span
     key_span: Span | None = None
     """Where the key stands, if this is the value of one."""
+    raw: str = field(default="", repr=False)
+    """A scalar's text in the file from `span` on, with its quotes or its block header."""
+    style: Style = "plain"
 
     @property
     def place(self) -> Span:
@@ -28,8 +32,15 @@ class Node:
 
     def span_at(self, offset: int, length: int = 1) -> Span:
         """Where the character at `offset` of a string was written, whatever the quoting and folding."""
-        return self.span
+        if not self.raw or not isinstance(self.value, str):
+            return self.span
+        start, end = locate(self.raw, self.style, self.value, offset, length)
+        source = self.span.source
+        base = source.line_starts[self.span.line - 1] + self.span.column - 1
+        return source.span(base + start, base + end)
 
     def written(self) -> str:
         """A scalar as the user typed it, without quotes: `1.10` for the number 1.1."""
-        return str(self.value)
+        if isinstance(self.value, str) or not self.raw:
+            return "" if self.value is None else str(self.value)
+        return self.raw.strip("'\"")

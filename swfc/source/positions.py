@@ -1,7 +1,9 @@
 """Files, and places in them."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +16,17 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """The index at which each line starts, and last the one at which a further line would."""
+        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+
+    def span(self, start: int, end: int = 0) -> "Span":
+        """What lies of `text[start:end]` on its first line: at least one character."""
+        starts = self.line_starts
+        line = bisect_right(starts, start, hi=len(starts) - 1)
+        return Span(self, line, start - starts[line - 1] + 1, max(1, min(end, starts[line] - 1) - start))
 
 
 @dataclass(frozen=True, slots=True)

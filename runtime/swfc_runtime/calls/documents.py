@@ -1,0 +1,121 @@
+"""Remote OpenAPI documents and schemas, each fetched once a run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from typing import TypeVar
+
+from ..errors import Fault, Json
+from ..uris import is_remote, shown
+from .arguments import mapping, string
+from .authentication import authorize
+from .context import CallContext
+from .exchange import Request, failure, origin, parse_url, send
+from .media import decode_text, parse_json
+from .operations import Part
+
+T = TypeVar("T")
+
+MOST_DOCUMENTS = 100
+"""That one OpenAPI operation or one schema may be spread over."""
+
+_ACCEPT = "application/json, application/yaml;q=0.9, */*;q=0.1"
+
+
+async def once(context: CallContext, name: str, make: Callable[[], Awaitable[T]]) -> T:
+    """The run's one value of that name. If the branch that makes it fails or is cancelled, the next tries."""
+    async with context.cache.setdefault(f"lock of {name}", asyncio.Lock()):
+        if name not in context.cache:
+            context.cache[name] = await make()
+    value: T = context.cache[name]
+    return value
+
+
+class Documents:
+    """Fetches a document and those it refers to. Its credentials go only to its own origin."""
+
+    def __init__(self, context: CallContext, uri: str | None = None, policy: Json = None) -> None:
+        self._context = context
+        self._policy = policy
+        self._home, self._written = (None, None) if uri is None else parse_url(uri, "endpoint")
+        self._count = 0
+
+    async def fetch(self, uri: str) -> Part:
+        """The document, under the address that it came from in the end."""
+        self._count += 1
+        if self._count > MOST_DOCUMENTS:
+            raise Fault("configuration", f"`$ref`s reach more than {MOST_DOCUMENTS} remote documents")
+        address = uri.partition("#")[0]
+        return await once(self._context, f"document {address}", lambda: self._download(address))
+
+    async def _download(self, uri: str) -> Part:
+        url, authorization = parse_url(uri, "$ref")
+        if self._home is not None and origin(url) == origin(self._home):
+            authorization = await authorize(self._policy, self._context) or self._written or authorization
+        headers = {"accept": _ACCEPT} | ({"authorization": " ".join(authorization)} if authorization else {})
+        request = Request("GET", url, headers)
+        reply = await send(request, self._context, follow=True)
+        try:
+            document = _parse(decode_text(reply.body, reply.content_type))
+        except ValueError as error:
+            what = "gave a document that cannot be read"
+            raise failure(request, what, f"The reply is {error}", self._context.secrets) from None
+        return Part(document, str(reply.request.url))
+
+
+def _parse(text: str) -> Json:
+    """Servers label documents with any type, so JSON is told from YAML by trying it."""
+    try:
+        return parse_json(text)
+    except ValueError:
+        from .yaml_documents import parse_yaml
+
+        return parse_yaml(text)
+
+
+async def fetch_schema(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    """A schema with every resource that it refers to, for `schemas.check_fetched`."""
+    if "document" in args:
+        resources = dict(mapping(args.get("resources"), "resources"))
+        return await _complete(args["document"], resources, Documents(context))
+    uri = string(args.get("uri"), "endpoint").strip()
+    documents = Documents(context, uri, args.get("authentication"))
+    return await once(context, f"schema {uri}", lambda: _remote_schema(uri, documents))
+
+
+async def _remote_schema(uri: str, documents: Documents) -> Json:
+    from ..schema_references import DEFAULT_DIALECT
+
+    part = await documents.fetch(uri)
+    schema = _prepared(part, DEFAULT_DIALECT)
+    # The result is stored with a durable run, so it must not repeat a query or user information.
+    address = shown(part.uri)
+    dialect = {"$schema": schema["$schema"]} if isinstance(schema, dict) and "$schema" in schema else {}
+    document = dialect | {"$ref": address + "".join(uri.partition("#")[1:])}
+    return await _complete(document, {address: schema}, documents)
+
+
+async def _complete(document: Json, resources: dict[str, Json], documents: Documents) -> Json:
+    from ..schema_references import DEFAULT_DIALECT, dialect_of, missing_resources
+
+    dialect = dialect_of(document) or DEFAULT_DIALECT
+    while missing := missing_resources(document, resources):
+        for uri in missing:
+            if not is_remote(uri):
+                raise Fault(
+                    "configuration", f"A schema refers to {shown(uri)}, which is not an http or https URI"
+                )
+            resources[uri] = _prepared(await documents.fetch(uri), dialect)
+    return {"document": document, "resources": resources}
+
+
+def _prepared(part: Part, default: Json) -> Json:
+    """The schema, checked, with references that hold under whatever address it was asked for."""
+    from ..schema_references import anchor_references
+
+    schema = deepcopy(part.value)
+    try:
+        anchor_references(schema, shown(part.uri), default)
+    except ValueError as error:
+        raise Fault("configuration", f"{shown(part.uri)} is not a valid JSON Schema: {error}") from None
+    return schema

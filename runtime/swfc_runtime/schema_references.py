@@ -1,0 +1,135 @@
+"""The dialects of JSON Schema, and how one schema refers to another. The compiler uses this too."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urljoin
+
+import jsonschema
+from jsonschema.protocols import Validator
+from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[import-untyped]
+from referencing import Registry, Resource, Specification
+from referencing.exceptions import NoSuchResource, Unresolvable
+from referencing.jsonschema import specification_with
+
+from .errors import Fault, Json
+from .schemas import describe
+from .uris import shown
+
+DEFAULT_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+DIALECTS: dict[str, Any] = {
+    DEFAULT_DIALECT: jsonschema.Draft202012Validator,
+    "https://json-schema.org/draft/2019-09/schema": jsonschema.Draft201909Validator,
+    "http://json-schema.org/draft-07/schema#": jsonschema.Draft7Validator,
+    "http://json-schema.org/draft-06/schema#": jsonschema.Draft6Validator,
+    "http://json-schema.org/draft-04/schema#": jsonschema.Draft4Validator,
+}
+
+
+def _loosely(uri: str) -> str:
+    return re.sub("^https?://", "", uri).rstrip("#")
+
+
+_SPELLINGS = {_loosely(uri): uri for uri in DIALECTS} | {"json-schema.org/schema": DEFAULT_DIALECT}
+
+
+def dialect_of(schema: Json, default: str = DEFAULT_DIALECT) -> str | None:
+    """The key in `DIALECTS` that `$schema` names, however it spells the scheme; None for an unknown one."""
+    if not isinstance(schema, dict) or "$schema" not in schema:
+        return default
+    return _SPELLINGS.get(_loosely(str(schema["$schema"])))
+
+
+def resource(schema: Json, default: str) -> Resource[Json]:
+    return _specification(dialect_of(schema, default) or default).create_resource(schema)
+
+
+def _specification(dialect: str) -> Specification[Json]:
+    return specification_with(dialect)
+
+
+def registry(resources: dict[str, Json], default: str, **options: Any) -> Registry[Json]:
+    known: Registry[Json] = Registry(**options).combine(METASCHEMAS)
+    return known.with_resources((uri, resource(schema, default)) for uri, schema in resources.items()).crawl()
+
+
+def validator(document: Json, resources: dict[str, Json]) -> Validator:
+    dialect = dialect_of(document) or DEFAULT_DIALECT
+    # Given a registry, `jsonschema` gives up its habit of fetching what it lacks.
+    made: Validator = DIALECTS[dialect](document, registry=registry(resources, dialect))
+    return made
+
+
+def metaschema_errors(schema: Json, dialect: str) -> Iterator[jsonschema.ValidationError]:
+    kind = DIALECTS[dialect]
+    errors: Iterator[jsonschema.ValidationError] = kind(kind.META_SCHEMA, registry=Registry()).iter_errors(
+        schema
+    )
+    return errors
+
+
+def subschemas(schema: Json, base: str, dialect: str) -> Iterator[tuple[dict[str, Json], str]]:
+    """The schema and those within it, each with the URI that its references start from."""
+    waiting = [(resource(schema, dialect), base)]
+    while waiting:
+        current, base = waiting.pop()
+        if isinstance(current.contents, dict):
+            base = urljoin(base, current.id() or "")
+            yield current.contents, base
+            waiting += [(inner, base) for inner in current.subresources()]
+
+
+def references(schema: dict[str, Json]) -> list[str]:
+    """The keywords with which this very schema refers to another."""
+    return [keyword for keyword in ("$ref", "$dynamicRef") if isinstance(schema.get(keyword), str)]
+
+
+def anchor_references(schema: Json, uri: str, default: str) -> None:
+    """Make a fetched schema's references to other documents absolute. A `ValueError` says it is invalid."""
+    dialect = dialect_of(schema, default)
+    if dialect is None:
+        raise ValueError("its `$schema` names no draft that swfc knows")
+    try:
+        if error := next(metaschema_errors(schema, dialect), None):
+            raise ValueError(describe(error))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if isinstance(schema, dict) and "$schema" in schema:
+        schema["$schema"] = dialect
+    for inner, base in subschemas(schema, uri, dialect):
+        for keyword in references(inner):
+            if not inner[keyword].startswith("#"):
+                inner[keyword] = urljoin(base, inner[keyword])
+
+
+def missing_resources(document: Json, resources: dict[str, Json]) -> list[str]:
+    """The URIs that references reach from the document, and that are not among the resources."""
+    missing: set[str] = set()
+
+    def note(uri: str) -> Resource[Json]:
+        missing.add(uri)
+        raise NoSuchResource(uri)
+
+    dialect = dialect_of(document) or DEFAULT_DIALECT
+    known = registry(resources | {"": document}, dialect, retrieve=note)
+    root = resource(document, dialect)
+    waiting = [(root, known.resolver().in_subresource(root))]
+    seen = set()
+    while waiting:
+        current, resolver = waiting.pop()
+        if not isinstance(current.contents, dict) or id(current.contents) in seen:
+            continue
+        seen.add(id(current.contents))
+        waiting += [(inner, resolver.in_subresource(inner)) for inner in current.subresources()]
+        for keyword in references(current.contents):
+            try:
+                target = resolver.lookup(current.contents[keyword])
+            except (Unresolvable, ValueError, TypeError):
+                # It may name the `$id` of a schema that has yet to be fetched.
+                if not missing:
+                    address, mark, fragment = current.contents[keyword].partition("#")
+                    detail = f"A schema's reference to {shown(address)}{mark}{fragment} leads nowhere"
+                    raise Fault("configuration", detail) from None
+            else:
+                waiting.append((resource(target.contents, dialect), target.resolver))
+    return sorted(missing)

@@ -195,8 +195,12 @@ class Builder:
 
     def _check_depth(self, height: int, span: Span) -> None:
         if len(self._open) + height > limits.MAX_DEPTH:
-            message = f"lists and mappings are nested more than {limits.MAX_DEPTH} deep"
-            raise Refused(span, "limit", message, "flatten the structure, or move a part of it elsewhere")
+            raise too_deep(span)
+
+
+def too_deep(span: Span) -> Refused:
+    message = f"lists and mappings are nested more than {limits.MAX_DEPTH} deep"
+    return Refused(span, "limit", message, "flatten the structure, or move a part of it elsewhere")
 
 
 def shortened(text: str) -> str:

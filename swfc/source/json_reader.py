@@ -1,4 +1,4 @@
-"""JSON. The standard library judges the syntax; positions come from a second look at text known to be valid."""
+"""JSON. The standard library judges the syntax; positions come from a second look at valid text."""
 
 import json
 import math
@@ -129,9 +129,11 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str, str]:
             "there is more after the end of the JSON value",
             "remove it, or match the brackets above",
         )
-    if not ahead:
+    if not ahead and last >= 0:
         start = _unclosed(text)
         return start, f"this `{text[start]}` is never closed", "close it; the text may have been cut short"
+    if not ahead:
+        return index, "there is no JSON value here", "write one"
     if ahead[0] in "'‘’“”":
         return index, "a JSON string needs straight double quotes", 'write it as `"text"`'
     if not ahead[0].isprintable():

@@ -12,6 +12,8 @@ from typing import Any
 import yaml
 
 from . import limits
+from .builder import Refused
+from .positions import Source
 
 _MISREAD = re.compile(
     # Line breaks in 1.1 alone.
@@ -22,17 +24,17 @@ _MISREAD = re.compile(
     r"|\?(?=[^ \t\n])|(?:[\[{,]|: )[ \n]*+:(?=[^ \t\n,\[\]{}])"
 )
 _SWAPPED = "\x85\u2028\u2029\\?:"
-_PRIVATE = re.compile(r"[\U000f0000-\U0010fffd]|\\U00[01][0-9a-fA-F]{5}")
+_PRIVATE = re.compile(r"[\U000f0000-\U0010ffff]|\\U00[01][0-9a-fA-F]{5}")
 _SEPARATING_TABS = re.compile(r"^[ \t]++(?=#|$)|^ *+(?:-[ \t]++)++", re.MULTILINE)
 
 
 class Events:
-    def __init__(self, text: str) -> None:
+    def __init__(self, source: Source) -> None:
+        self._source = source
         self._stand_ins: dict[str, str] = {}
         self._originals: dict[int, str] = {}
-        self._text = text
-        self._text = _MISREAD.sub(self._swap, text)
-        if "\t" in text:
+        self._text = _MISREAD.sub(self._swap, source.text)
+        if "\t" in source.text:
             self._text = _without_separating_tabs(self._text)
 
     def __iter__(self) -> Iterator[Any]:
@@ -52,13 +54,20 @@ class Events:
         if found[0] == "\\\\":
             return found[0]
         if not self._stand_ins:
-            taken = {
-                ord(used) if len(used) == 1 else int(used[2:], 16) for used in _PRIVATE.findall(self._text)
-            }
-            free = (chr(code) for code in range(0xF0000, 0x110000) if code not in taken)
-            self._stand_ins = dict(zip(_SWAPPED, free, strict=False))
+            self._stand_ins = _choose_stand_ins(self._source)
             self._originals = {ord(stand_in): original for original, stand_in in self._stand_ins.items()}
         return found[0][:-1] + self._stand_ins[found[0][-1]]
+
+
+def _choose_stand_ins(source: Source) -> dict[str, str]:
+    """Private-use characters that the text neither holds nor spells with an escape."""
+    taken = {ord(used) if len(used) == 1 else int(used[2:], 16) for used in _PRIVATE.findall(source.text)}
+    free = (chr(code) for code in range(0xF0000, 0x110000) if code not in taken)
+    stand_ins = dict(zip(_SWAPPED, free, strict=False))
+    if len(stand_ins) < len(_SWAPPED):
+        message = "this file uses nearly every private-use character of Unicode"
+        raise Refused(source.span(0), "limit", message, "write it as JSON")
+    return stand_ins
 
 
 def _parse(text: str) -> Iterator[Any]:
@@ -73,7 +82,7 @@ def _without_separating_tabs(text: str) -> str:
     parts: list[str] = []
     done = depth = 0
     # A mistake is met again, and reported, when the result is parsed.
-    with suppress(yaml.YAMLError):
+    with suppress(yaml.YAMLError, UnicodeDecodeError):
         for event in _parse(spaced):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > limits.MAX_DEPTH:

@@ -1,4 +1,4 @@
-"""How much is read. Each limit lies far above real use, and input past it is refused with the code `limit`."""
+"""How much is read. Each limit lies far above real use; input past it is refused with the code `limit`."""
 
 from typing import Final
 

@@ -9,7 +9,7 @@ from .spelling import Style, locate
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
-    value: "None | bool | int | float | str | list[Node] | dict[str, Node]"
+    value: "bool | int | float | str | list[Node] | dict[str, Node] | None"
     span: Span
     key_span: Span | None = None
     """Where the key stands, if this is the value of one."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from .yaml_reader import read_yaml
 
 _NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*+\{\s*+"')
+_QUOTE_NO_VALUE = ("unreadable-file", "duplicate-key", "json-syntax")
 _SAVE_AS_UTF8 = "save it with the encoding UTF-8"
 
 
@@ -44,9 +46,9 @@ def read_data(text: str, name: str, report: Report, *, secret: bool = False) -> 
         found.error(*refusal.args)
         data = None
     for each in found.diagnostics if secret else ():
-        if each.code != "unreadable-file":
-            message = "there is a mistake here, not shown because the text holds secrets"
-            each = replace(each, message=message, hint="write each name once, with its value in quotes")
+        if each.excerpt and each.code not in _QUOTE_NO_VALUE:
+            message = "YAML does not take this as plain text (not shown, since it may be a secret)"
+            each = replace(each, message=message, hint="write each entry as `name: 'value'`")
         report.add(replace(each, excerpt="", length=1))
     return data
 
@@ -81,7 +83,7 @@ def file_text(path: Path, report: Report, name: str, limit: int = limits.MAX_FIL
 def _source(text: str, name: str, limit: int) -> Source:
     if len(text) > limit or (not text.isascii() and len(text.encode(errors="replace")) > limit):
         raise _too_large(name, limit)
-    source = Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    source = Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     if ("\0" in text or not text.isascii()) and (found := _NOT_UTF8.search(source.text)):
         cause = "a NUL byte, as UTF-16 and binary files do" if found[0] == "\0" else "an invalid character"
         message = f"this is not UTF-8 text: it holds {cause}"
@@ -114,17 +116,15 @@ def _got_as_far(not_json: Refused, not_yaml: Refused) -> bool:
 
 
 def _data(source: Source, report: Report) -> Any:
-    try:
+    with suppress(NeedsPositions, json.JSONDecodeError):
         return load_json(source.text)
-    except NeedsPositions:
-        if (not_json := json_syntax_error(source)) is None:
-            read_json(source, report, keep=False)
-            return None
-    except json.JSONDecodeError:
-        not_json = json_syntax_error(source)
     if len(source.text.encode()) <= limits.MAX_FILE_BYTES:
         return _tree(source, report).plain()
-    if not_json and (source.name.lower().endswith(".json") or _LOOKS_LIKE_JSON.match(source.text)):
+    if (not_json := json_syntax_error(source)) is None:
+        # Too large for a tree, but it breaks a rule that has to be placed.
+        read_json(source, report, keep=False)
+        return None
+    if source.name.lower().endswith(".json") or _LOOKS_LIKE_JSON.match(source.text):
         raise not_json
     message = f"`{source.name}` is larger than {limits.MAX_FILE_BYTES // limits.MIB} MiB, and is not JSON"
     hint = f"write it as JSON, which may be {limits.MAX_DATA_BYTES // limits.MIB} MiB"

@@ -1,7 +1,7 @@
 """From an offset in a string's value back to the characters that spell it in the file."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
@@ -40,7 +40,9 @@ def locate(raw: str, style: Style, value: str, offset: int, length: int) -> tupl
         ceiling = steps[index][1] - 1 if index < len(steps) else len(raw)
         return min(in_raw + wanted - in_value, ceiling)
 
-    return find(offset), find(offset + length)
+    # An escaped line break after the last character is no part of it.
+    in_value, in_raw = steps[min(bisect_left(steps, (offset + length, 0)), len(steps) - 1)]
+    return find(offset), in_raw if in_value == offset + length else find(offset + length)
 
 
 @lru_cache(maxsize=16)
@@ -54,6 +56,7 @@ def _flow_steps(raw: str, style: Style) -> Iterator[_Step]:
     yield in_value, in_raw
     for found in _RESPELT[style].finditer(raw, quote, len(raw) - quote):
         in_value += found.start() - in_raw
+        yield in_value, found.start()
         breaks = found[0].count("\n")
         if found.lastgroup == "fold":
             in_value += 1

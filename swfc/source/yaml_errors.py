@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
-from .builder import Refused
+from .builder import Refused, too_deep
 from .nodes import Node
 from .positions import Source
 
@@ -15,6 +15,7 @@ _QUOTE_EXPRESSION = f"{_QUOTE_IT}: `'${{ ... }}'`"
 _CLOSERS = {"[": "]", "{": "}"}
 _LEAD = re.compile(r"[ \t]*+(?:-[ \t]++)*+")
 _QUOTED_OR_EXPRESSION = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.)*+"?|'(?:[^']|'')*+'?)|\$\{""")
+_TIGHT_DASH = re.compile(r"-[A-Za-z]")
 _ENTRY = re.compile(r"""\s*+(?:- |[\w"'$./-]++:(?: |$))""")
 
 _Cause = tuple[int, str, str]
@@ -53,6 +54,9 @@ def explain(
 ) -> Refused:
     """`wrapped` is the last scalar of several lines that was read, and `bracket` the innermost open one."""
     index = min(error.problem_mark.index if error.problem_mark else 0, len(source.text))
+    if error.problem == "exceeded maximum nesting depth":
+        # libyaml looks ahead, and can meet its own, higher limit first.
+        return too_deep(source.span(index))
     context, context_index = error.context or "", error.context_mark.index if error.context_mark else index
     if context.startswith("while parsing a flow") and source.text.startswith(("[", "{"), context_index):
         bracket = context_index
@@ -101,7 +105,10 @@ def _odd_indentation(failure: _Failure) -> _Cause | None:
         name = "a tab" if odd[0] == "\t" else f"the character U+{ord(odd[0]):04X}"
         start = failure.line_start(failure.index) + odd.start()
         if odd[0] != "\t" or failure.after.startswith("\t"):
-            return start, f"YAML does not allow {name} in indentation", "indent with ordinary spaces"
+            hint = "indent with ordinary spaces"
+            if "block scalar" in failure.context and odd.start():
+                hint += "; if the text itself starts with a tab, state its indentation, as in `|2`"
+            return start, f"YAML does not allow {name} in indentation", hint
     return None
 
 
@@ -125,7 +132,10 @@ def _unquoted_expression(failure: _Failure) -> _Cause | None:
 
 
 def _text_after_the_end(failure: _Failure) -> _Cause | None:
-    if not failure.problem.startswith("did not find expected") or "scanning" in failure.context:
+    if failure.context == "while scanning a block scalar":
+        # The `|` of `[.a] | add` is taken for the start of a block.
+        failure = replace(failure, index=failure.context_index)
+    elif not failure.problem.startswith("did not find expected") or "scanning" in failure.context:
         return None
     last = failure.before.rstrip()[-1:]
     if not failure.after or not last:
@@ -134,6 +144,8 @@ def _text_after_the_end(failure: _Failure) -> _Cause | None:
         if failure.bracket is not None and _ENTRY.match(failure.after):
             return failure.index, "expected `,` before this", "put a comma between the entries"
         hint = f"""{_QUOTE_IT}, as in `'"a" + .b'`, and write a `'` inside them as `''`"""
+        if last == '"' and failure.before.rfind("${") > failure.before.rfind("}"):
+            hint = f"""{_QUOTE_IT}, so that it can hold double ones: `'${{ "a" + .b }}'`"""
         return failure.index, "the value ended at its closing quote, but more follows", hint
     if last in "]}" and failure.bracket is None:
         hint = f"match the brackets or, if this is text or an expression, {_QUOTE_IT}"
@@ -201,11 +213,31 @@ def _misaligned(failure: _Failure) -> _Cause | None:
         return None
     column = failure.context_index - failure.line_start(failure.context_index)
     hint = "indent it exactly as far as the entries that it belongs with"
+    for start in failure.index, failure.context_index:
+        if failure.context and _TIGHT_DASH.match(failure.text, start):
+            return start, "a list item needs a space after its `-`", "add the space"
     if failure.context and column == len(failure.before):
         is_list = failure.text.startswith("-", failure.context_index)
         kind = "a key stands among the items of a list" if is_list else "a list item stands among keys"
         return failure.index, kind, hint
+    if neighbour := _deeper_neighbour(failure):
+        # Either line may be the one that slipped.
+        hint = f"this line starts in column {len(failure.before) + 1} and {neighbour}: line them up"
+        hint += ", or indent this one as far as the entries that it belongs with"
     return failure.index, "the indentation of this line matches nothing above it", hint
+
+
+def _deeper_neighbour(failure: _Failure) -> str | None:
+    """The least indented of the lines just above that are indented further than the failing one."""
+    above = failure.text[: failure.line_start(failure.index)].split("\n")
+    deeper = []
+    for number in range(len(above), 0, -1):
+        content = above[number - 1].lstrip(" ")
+        if content and not content.startswith("#"):
+            if (indent := len(above[number - 1]) - len(content)) <= len(failure.before):
+                break
+            deeper.append((indent, number))
+    return f"line {min(deeper)[1]} in column {min(deeper)[0] + 1}" if deeper else None
 
 
 def _plainly(failure: _Failure) -> _Cause:

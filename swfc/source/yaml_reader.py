@@ -25,8 +25,9 @@ _CORE = re.compile(
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
 )
 _BASES = {"0o": 8, "0x": 16}
-_PROPERTIES = re.compile(r"(?:[&!][^ \t\n]*+(?:[ \t\n]++|#.*+)*+)*+")
+_PROPERTIES = re.compile(r"(?:(?:&[-0-9A-Z_a-z]++|![^ \t\n]*+)(?:[ \t\n]++|#.*+)*+)*+")
 _COMMENT_CLOSING_BRACE = re.compile(r"[ \t]++(#.*\})")
+_ESCAPED_TAG = re.compile(r"![^\s!%]*+%")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -44,7 +45,7 @@ class _Reader:
     def __init__(self, source: Source, report: Report) -> None:
         self.source = source
         self.report = report
-        self.events = Events(source.text)
+        self.events = Events(source)
         self.builder = Builder(report)
         self.opened: list[Any] = []
         self.last_scalar: Node | None = None
@@ -66,6 +67,12 @@ class _Reader:
             bracket = self.opened[-1] if self.opened and self.opened[-1].flow_style else None
             bracket_index = bracket.end_mark.index - 1 if bracket else None
             raise explain(error, self.source, self.last_scalar, bracket_index) from None
+        except UnicodeDecodeError:
+            # libyaml lets through some `%` escapes of a tag that are not UTF-8, and gives no position.
+            tag = _ESCAPED_TAG.search(self.source.text)
+            span = self.source.span(tag.start() if tag else 0)
+            hint = "remove the tag, or put the value in quotes"
+            raise Refused(span, "yaml-syntax", "the `%` escapes of a tag are not UTF-8", hint) from None
         return self.builder.root
 
     def place(self, event: Any) -> tuple[Span, str]:
@@ -132,9 +139,7 @@ class _Reader:
         if event.tag == "!":
             tag = self.source.span(event.start_mark.index)
             message = "YAML reads this `!` as a tag, and leaves it out of the value"
-            self.report.warning(
-                tag, "yaml-trap", message, "put the whole value in quotes, without `!` or with it"
-            )
+            self.report.warning(tag, "yaml-trap", message, "remove the `!`, or put the whole value in quotes")
             return text
         if event.tag == _STANDARD + "str" or (event.tag == _STANDARD + "merge" and text == "<<"):
             return text

@@ -121,6 +121,8 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str, str]:
         return text.rfind("\\", 0, index + 1), "JSON has no such escape", "write a backslash as `\\\\`"
     if "trailing comma" in problem or (ahead.startswith(("]", "}")) and text[last] == ","):
         return text.rfind(",", 0, index + 1), "JSON allows no trailing comma", "remove the comma"
+    if text.startswith("```", index):
+        return index, "this is a Markdown code fence", "remove the lines of backticks"
     if ahead.startswith(("//", "/*", "#")):
         return index, "JSON has no comments", "remove the comment, or write the file as YAML"
     if problem.startswith("Extra data"):

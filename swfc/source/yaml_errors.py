@@ -16,6 +16,7 @@ _CLOSERS = {"[": "]", "{": "}"}
 _LEAD = re.compile(r"[ \t]*+(?:-[ \t]++)*+")
 _QUOTED_OR_EXPRESSION = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.)*+"?|'(?:[^']|'')*+'?)|\$\{""")
 _TIGHT_DASH = re.compile(r"-[A-Za-z]")
+ODD_SPACE_AFTER_KEY = re.compile(r"[^\s:]++:([^\S \t\n])")
 _ENTRY = re.compile(r"""\s*+(?:- |[\w"'$./-]++:(?: |$))""")
 
 _Cause = tuple[int, str, str]
@@ -70,6 +71,16 @@ def explain(
     failure = _Failure(source.text, error.problem or "", context, index, context_index, reaching, bracket)
     start, message, hint = next(filter(None, (find(failure) for find in _CAUSES)), None) or _plainly(failure)
     return Refused(source.span(start), "yaml-syntax", message, hint)
+
+
+def _pasted(failure: _Failure) -> _Cause | None:
+    if not failure.before and failure.after.startswith("```"):
+        return failure.index, "this is a Markdown code fence", "remove the lines of backticks"
+    for index in failure.context_index, failure.wrapped[0] if failure.wrapped else failure.index:
+        if found := ODD_SPACE_AFTER_KEY.match(failure.text, index):
+            message = f"U+{ord(found[1]):04X} follows this `:`, where YAML needs an ordinary space"
+            return found.start(1), message, "replace it with a space"
+    return None
 
 
 def _unclosed_quote(failure: _Failure) -> _Cause | None:
@@ -264,6 +275,7 @@ def _plainly(failure: _Failure) -> _Cause:
 
 
 _CAUSES: tuple[Callable[[_Failure], _Cause | None], ...] = (
+    _pasted,
     _unclosed_quote,
     _bad_escape,
     _odd_indentation,

@@ -12,7 +12,7 @@ from .libyaml import Events
 from .nodes import Node
 from .positions import Source, Span
 from .spelling import Style
-from .yaml_errors import explain
+from .yaml_errors import ODD_SPACE_AFTER_KEY, explain
 
 _STANDARD = "tag:yaml.org,2002:"
 _SCALAR_TAGS = ("str", "int", "float", "bool", "null")
@@ -28,6 +28,7 @@ _BASES = {"0o": 8, "0x": 16}
 _PROPERTIES = re.compile(r"(?:(?:&[-0-9A-Z_a-z]++|![^ \t\n]*+)(?:[ \t\n]++|#.*+)*+)*+")
 _COMMENT_CLOSING_BRACE = re.compile(r"[ \t]++(#.*\})")
 _ESCAPED_TAG = re.compile(r"![^\s!%]*+%")
+_END_OF_ENTRY = re.compile(r"[ \t\n]*+[,}]")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -166,6 +167,15 @@ class _Reader:
         if text[:1].isspace():
             message = f"this starts with U+{ord(text[0]):04X}, which YAML reads as text and not as a space"
             self.report.warning(span, "yaml-trap", message, "use ordinary spaces, or put the text in quotes")
+        elif not text.isascii() and (odd := ODD_SPACE_AFTER_KEY.match(text)):
+            message = f"U+{ord(odd[1]):04X} follows the `:`, so YAML reads this as text and not as a key"
+            self.report.warning(
+                span, "yaml-trap", message, "use an ordinary space, or put the text in quotes"
+            )
+        elif self.builder.wants_key and self.opened[-1].flow_style and self.lacks_value(end):
+            message = f"YAML reads `{shortened(text)}` as a key with no value"
+            hint = "put a space after a key's `:`, and quotes around a value that holds a comma"
+            self.report.warning(span, "yaml-trap", message, hint)
         elif (
             "${" in text
             and text.count("{") > text.count("}")
@@ -174,3 +184,8 @@ class _Reader:
             message = "` #` starts a YAML comment, which cuts this expression short"
             hint = "put the whole value in single quotes: `'${ ... }'`"
             self.report.warning(self.source.span(*comment.span(1)), "yaml-trap", message, hint)
+
+    def lacks_value(self, end: int) -> bool:
+        """Of a key in braces, as in `{a:1}` and `{title: Hello, world}`. `{{ x }}` is an error already."""
+        text, brace = self.source.text, self.opened[-1].start_mark.index
+        return bool(_END_OF_ENTRY.match(text, end)) and text[brace - 1 : brace] != "{"

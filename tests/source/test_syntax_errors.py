@@ -35,6 +35,8 @@ YAML_MISTAKES = [
     ('a: "a" + .b', 1, 8, "closing quote"),
     ('a: "a" | length', 1, 8, "closing quote"),
     ("a: [.x] | add", 1, 9, "ended at `]`"),
+    ("```yaml\na: 1\n```", 1, 1, "Markdown"),
+    ("a: 1\nb:\xa02\nc: 3", 2, 3, "U+00A0"),
     ("a: @b", 1, 4, "`@`"),
     ("a: */5 * * * *", 1, 4, "quotes"),
     ("a: > 5", 1, 4, "quotes"),
@@ -60,6 +62,7 @@ JSON_MISTAKES = [
     ('{"a": "\\(.x)"}', 1, 8, "escape"),
     ('{"a": [1,\n 2', 1, 7, "never closed"),
     ('{"a": [1,\n 2}', 2, 3, "line 1"),
+    ("```json\n{}\n```", 1, 1, "Markdown"),
     ("{}\n{}", 2, 1, "after the end"),
 ]
 

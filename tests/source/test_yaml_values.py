@@ -129,7 +129,17 @@ def test_a_misspelt_alias_gets_a_guess():
     assert "`retry`" in problem("a: &retry 1\nb: *retyr").hint
 
 
-@pytest.mark.parametrize(("text", "column"), [('a: ${ "no. #1" }', 12), ("a: ! .ready", 4), ("\xa0a: 1", 1)])
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ('a: ${ "no. #1" }', 12),
+        ("a: ! .ready", 4),
+        ("{a:1}", 2),
+        ("{a: Hello, world}", 12),
+        ("a:\n  b:\xa0c", 3),
+        ("\xa0a: 1", 1),
+    ],
+)
 def test_silent_traps_draw_a_warning(text, column):
     found = problem(text)
     assert (found.severity, found.code, found.column) == ("warning", "yaml-trap", column)

@@ -70,7 +70,7 @@ class Try(Expr):
 
 @dataclass(frozen=True, slots=True)
 class Call(Expr):
-    """A built-in, or a function that the expression defines."""
+    """A built-in. The compiler's own have names that start with `%`."""
 
     name: str
     args: tuple[Expr, ...] = ()
@@ -81,6 +81,110 @@ class One(Expr):
     """Exactly one value: the body's if it has one, null if it has none, an array if it has several."""
 
     body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Iterate(Expr):
+    target: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Comma(Expr):
+    """The values of all the items, in order. With no items it is jq's `empty`."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Negate(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Expr):
+    """An interpolated string. A part that is not a string is written as JSON."""
+
+    parts: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If(Expr):
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Expr):
+    operator: str
+    """One of `= |= += -= *= /= %= //=`."""
+    target: Expr
+    value: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Variable(Expr):
+    """`$name`. The serial tells namesakes apart, and is 0 if the expression does not bind the name itself."""
+
+    name: str
+    serial: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Bind(Expr):
+    source: Expr
+    variable: Variable
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Reduce(Expr):
+    source: Expr
+    variable: Variable
+    start: Expr
+    update: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Foreach(Expr):
+    source: Expr
+    variable: Variable
+    start: Expr
+    update: Expr
+    extract: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Label(Expr):
+    variable: Variable
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Break(Expr):
+    variable: Variable
+
+
+@dataclass(frozen=True, slots=True)
+class Function(Expr):
+    """The name of a function that the expression defines, or of a parameter that takes a filter."""
+
+    name: str
+    serial: int
+
+
+@dataclass(frozen=True, slots=True)
+class Define(Expr):
+    function: Function
+    parameters: tuple[Variable | Function, ...]
+    body: Expr
+    rest: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Invoke(Expr):
+    function: Function
+    args: tuple[Expr, ...] = ()
 
 
 # The IR's own nodes. Each gives one value and ignores its input.
@@ -121,6 +225,17 @@ class Intrinsic(Expr):
     receiver: Expr | None = None
     boolean: bool = False
     keywords: tuple[tuple[str, Expr], ...] = ()
+
+
+def children(expr: Expr) -> Iterator[Expr]:
+    """The nodes directly below."""
+    stack = [] if isinstance(expr, Literal) else [getattr(expr, part.name) for part in reversed(fields(expr))]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, tuple):
+            stack.extend(reversed(item))
+        elif isinstance(item, Expr):
+            yield item
 
 
 def walk(expr: Expr) -> Iterator[Expr]:

@@ -1,1 +1,39 @@
-"""jq."""
+"""jq, parsed and checked."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from ..tree import Expr, children
+from .lowering import Lowering
+from .problems import Problem, Unreadable
+from .syntax import read
+
+__all__ = ["Problem", "parse"]
+
+LONGEST_CHAIN = 1000
+
+
+def parse(text: str, variables: Collection[str]) -> tuple[Expr | None, list[Problem]]:
+    """The tree, or else the problems. `variables` are the names in scope, without `$`."""
+    lowering = Lowering(text)
+    try:
+        parsed = read(text)
+        _check_depth(parsed, lambda node: getattr(node, "children", ()))
+        expr = lowering.program(parsed, variables)
+        _check_depth(expr, children)
+    except Unreadable as error:
+        return None, [*lowering.problems, error.problem]
+    problems = sorted(lowering.problems, key=lambda problem: problem.offset)
+    return None if problems else expr, problems
+
+
+def _check_depth(root: object, below: Callable[[Any], Iterable[object]]) -> None:
+    level = [root]
+    for _ in range(LONGEST_CHAIN):
+        level = [child for node in level for child in below(node)]
+        if not level:
+            return
+    message = f"the expression chains more than {LONGEST_CHAIN} operations"
+    raise Unreadable(
+        Problem(0, 1, "limit", message, "split it over several tasks, or use an array of values")
+    )

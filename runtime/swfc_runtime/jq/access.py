@@ -1,0 +1,121 @@
+"""Reading from arrays and objects."""
+
+import math
+
+from ..errors import Json
+from .values import Error, Stream, described, is_number, type_name, wrong
+
+
+def get(value: Json, name: str, second: str | None = None, third: str | None = None) -> Json:
+    """`.name.second.third`. The names are spelt out because a call with `*names` takes twice as long."""
+    value = value.get(name) if type(value) is dict else at(value, name)
+    if second is None:
+        return value
+    value = value.get(second) if type(value) is dict else at(value, second)
+    if third is None:
+        return value
+    return value.get(third) if type(value) is dict else at(value, third)
+
+
+def at(value: Json, key: Json) -> Json:
+    """`.[key]`, for a key of any type."""
+    if isinstance(key, str):
+        if isinstance(value, dict):
+            return value.get(key)
+    elif isinstance(value, list):
+        if type(key) is int:
+            return value[key] if -len(value) <= key < len(value) else None
+        if is_number(key):
+            return at(value, int(key)) if math.isfinite(key) else None
+        if isinstance(key, list):
+            return _occurrences(value, key)
+    if isinstance(key, dict) and isinstance(value, list | str):
+        return value[span(value, key)]
+    if value is None and (isinstance(key, str | dict) or is_number(key)):
+        return None
+    raise Error(f"Cannot index {type_name(value)} with {described(key)}")
+
+
+def maybe(value: Json, key: Json) -> Stream:
+    """`.[key]?`"""
+    try:
+        return (at(value, key),)
+    except Error:
+        return ()
+
+
+def sliced(value: Json, start: Json, end: Json) -> Json:
+    return at(value, {"start": start, "end": end})
+
+
+def span(value: list[Json] | str, bounds: dict[str, Json]) -> slice:
+    size = len(value)
+
+    def position(name: str, otherwise: int) -> float:
+        bound = bounds.get(name, "")
+        if bound is None or bound != bound:
+            return otherwise
+        if not is_number(bound):
+            raise Error("Array/string slice indices must be integers")
+        return min(max(bound + size if bound < 0 else bound, 0), size)
+
+    start = int(position("start", 0))
+    return slice(start, max(start, math.ceil(position("end", size))))
+
+
+def _occurrences(items: list[Json], part: list[Json]) -> list[int]:
+    from .ordering import equal  # which itself reads values through this module
+
+    starts = range(len(items) - len(part) + 1) if part else ()
+    return [i for i in starts if equal(items[i], part[0]) and equal(items[i : i + len(part)], part)]
+
+
+def each(value: Json) -> Stream:
+    """`.[]`"""
+    if isinstance(value, list):
+        return value
+    if isinstance(value, dict):
+        return value.values()
+    raise Error(f"Cannot iterate over {described(value)}")
+
+
+def children(value: Json) -> Stream:
+    """`.[]?`"""
+    return each(value) if isinstance(value, list | dict) else ()
+
+
+def key(value: Json) -> str:
+    """A computed key of an object."""
+    if isinstance(value, str):
+        return value
+    raise Error(f"Cannot use {described(value)} as object key")
+
+
+def length(value: Json) -> Json:
+    if isinstance(value, (list, str, dict)):
+        return len(value)
+    if isinstance(value, bool):
+        raise wrong(value, "has no length")
+    return 0 if value is None else abs(value)
+
+
+def keys(value: Json) -> Json:
+    return sorted(keys_unsorted(value))
+
+
+def keys_unsorted(value: Json) -> Json:
+    if isinstance(value, dict):
+        return list(value)
+    if isinstance(value, list):
+        return list(range(len(value)))
+    raise wrong(value, "has no keys")
+
+
+def has(value: Json, key: Json) -> bool:
+    if isinstance(value, dict) and isinstance(key, str):
+        return key in value
+    if isinstance(value, list) and is_number(key):
+        return -1 < key < len(value) and bool(value)
+    if value is None:
+        return False
+    raise Error(f"Cannot check whether {type_name(value)} has a {type_name(key)} key")

@@ -1,0 +1,158 @@
+"""jq's operators. Integers stay exact, and a result too large for a float stops at the largest one."""
+
+import math
+import operator
+from collections.abc import Callable
+
+from ..errors import Json
+from .ordering import equal, is_plain, less
+from .strings import split
+from .values import DEEPEST, LARGEST, Error, Stream, as_float, is_number, mismatch, whole, wrong
+
+_LONGEST_STRING = 2**31 - 1
+
+
+def add(left: Json, right: Json) -> Json:
+    kind = type(left)
+    if kind is type(right):
+        if kind is int or kind is str or kind is list:
+            return left + right
+        if kind is dict:
+            return left | right
+    if left is None:
+        return right
+    if right is None:
+        return left
+    if is_number(left) and is_number(right):
+        return _calculate(operator.add, left, right)
+    if isinstance(left, dict) and isinstance(right, dict):
+        return {**left, **right}
+    if any(isinstance(left, kind) and isinstance(right, kind) for kind in (str, list)):
+        return left + right
+    raise mismatch(left, right, "cannot be added")
+
+
+def total(values: Stream, start: Json = None) -> Json:
+    """All the values added up, in linear time whatever their type."""
+    result = start
+    rest = iter(values)
+    for value in rest:
+        kind = type(value)
+        if kind is not type(result) or kind is float:
+            result = add(result, value)
+        elif kind is int:
+            result += value
+        elif kind is list or kind is dict or kind is str:
+            result = _gather(result, value, rest)
+        else:
+            result = add(result, value)
+    return result
+
+
+def _gather(first: Json, second: Json, rest: Stream) -> Json:
+    kind = type(first)
+    gathered = [first, second] if kind is str else add(first, second)
+    grow = gathered.append if kind is str else gathered.extend if kind is list else gathered.update
+    for value in rest:
+        if isinstance(value, kind):
+            grow(value)
+        elif value is not None:
+            raise mismatch("".join(gathered) if kind is str else gathered, value, "cannot be added")
+    return "".join(gathered) if kind is str else gathered
+
+
+def subtract(left: Json, right: Json) -> Json:
+    if type(left) is int and type(right) is int:
+        return left - right
+    if is_number(left) and is_number(right):
+        return _calculate(operator.sub, left, right)
+    if isinstance(left, list) and isinstance(right, list):
+        if is_plain(left + right):
+            unwanted = set(right)
+            return [item for item in left if item not in unwanted]
+        return [item for item in left if not any(equal(item, other) for other in right)]
+    raise mismatch(left, right, "cannot be subtracted")
+
+
+def multiply(left: Json, right: Json) -> Json:
+    if type(left) is int and type(right) is int:
+        product = left * right
+        return product if product.bit_length() < 1024 else _calculate(operator.mul, left, right)
+    if is_number(left) and is_number(right):
+        return _calculate(operator.mul, left, right)
+    if isinstance(left, dict) and isinstance(right, dict):
+        return _merge(left, right)
+    text, times = (left, right) if isinstance(left, str) else (right, left)
+    if not (isinstance(text, str) and is_number(times)):
+        raise mismatch(left, right, "cannot be multiplied")
+    if not times >= 0:
+        return None
+    times = int(min(times, _LONGEST_STRING))
+    if len(text.encode(errors="replace")) * times >= _LONGEST_STRING:
+        raise Error("Repeat string result too long")
+    return text * times
+
+
+def _merge(left: dict[str, Json], right: dict[str, Json]) -> Json:
+    merged = dict(left)
+    pending = [(merged, right, 0)]
+    while pending:
+        target, source, depth = pending.pop()
+        if depth > DEEPEST:
+            raise Error("Object merge too deep")
+        for name, value in source.items():
+            if isinstance(value, dict) and isinstance(target.get(name), dict):
+                target[name] = dict(target[name])
+                pending.append((target[name], value, depth + 1))
+            else:
+                target[name] = value
+    return merged
+
+
+def divide(left: Json, right: Json) -> Json:
+    if type(left) is int and type(right) is int and right and not left % right:
+        return left // right
+    if (type(left) is int and type(right) is int) or (is_number(left) and is_number(right)):
+        if right == 0:
+            raise mismatch(left, right, "cannot be divided because the divisor is zero")
+        return _calculate(operator.truediv, left, right)
+    if isinstance(left, str) and isinstance(right, str):
+        return split(left, right)
+    raise mismatch(left, right, "cannot be divided")
+
+
+def modulo(left: Json, right: Json) -> Json:
+    if type(left) is int and type(right) is int and left >= 0 < right:
+        return left % right
+    if not (is_number(left) and is_number(right)):
+        raise mismatch(left, right, "cannot be divided (remainder)")
+    if left != left or right != right:
+        return math.nan
+    dividend, divisor = (
+        n if type(n) is int else int(max(-(2**63), min(n, 2**63 - 1))) for n in (left, right)
+    )
+    if divisor == 0:
+        raise mismatch(left, right, "cannot be divided (remainder) because the divisor is zero")
+    return dividend % abs(divisor) if dividend >= 0 else -(-dividend % abs(divisor))
+
+
+def _calculate(operation: Callable[[float, float], float], left: float, right: float) -> float:
+    try:
+        result = float(operation(left, right))
+    except OverflowError:
+        result = operation(as_float(left), as_float(right))
+    if result.is_integer():
+        return whole(result)
+    if math.isinf(result) and math.inf not in (abs(left), abs(right)):
+        return math.copysign(LARGEST, result)
+    return result
+
+
+def negate(value: Json) -> Json:
+    if type(value) is int or is_number(value):
+        return -value
+    raise wrong(value, "cannot be negated")
+
+
+def absolute(value: Json) -> Json:
+    return negate(value) if less(value, 0) else value

@@ -1,0 +1,185 @@
+"""jq's equality and its order over all values: null, false, true, numbers, strings, arrays, objects."""
+
+from collections.abc import Sequence
+from functools import cmp_to_key
+from typing import Any
+
+from ..errors import Json
+from .access import each
+from .values import DEEPEST, Error, Filter, mismatch, wrong
+
+_NUMBER, _STRING, _ARRAY, _OBJECT = range(4, 8)
+
+
+def equal(left: Json, right: Json) -> bool:
+    kind = type(left)
+    if kind is type(right) and kind is not list and kind is not dict:
+        return left == right  # type: ignore[no-any-return]
+    return _compare(left, right, "Equality check too deep") == 0
+
+
+def less(left: Json, right: Json) -> bool:
+    if type(left) is int and type(right) is int:
+        return left < right
+    return compare(left, right) < 0
+
+
+def at_most(left: Json, right: Json) -> bool:
+    if type(left) is int and type(right) is int:
+        return left <= right
+    return compare(left, right) <= 0
+
+
+def greater(left: Json, right: Json) -> bool:
+    if type(left) is int and type(right) is int:
+        return left > right
+    return compare(left, right) > 0
+
+
+def at_least(left: Json, right: Json) -> bool:
+    if type(left) is int and type(right) is int:
+        return left >= right
+    return compare(left, right) >= 0
+
+
+def compare(left: Json, right: Json) -> int:
+    kind, other = type(left), type(right)
+    if (kind is float or kind is int) and (other is float or other is int):
+        # NaN is below every number, itself included.
+        return 0 if left == right else 1 if left > right or (right != right and left == left) else -1
+    if kind is str and other is str:
+        return 0 if left == right else 1 if left > right else -1
+    return _compare(left, right, "Comparison too deep")
+
+
+def _compare(left: Json, right: Json, too_deep: str) -> int:
+    pending = [(left, right, 0)]
+    while pending:
+        left, right, depth = pending.pop()
+        if depth > DEEPEST:
+            raise Error(too_deep)
+        rank, other = _rank(left), _rank(right)
+        if rank != other or rank == _NUMBER - 1:
+            return 1 if rank > other else -1
+        if rank == _ARRAY:
+            pending.append((len(left), len(right), depth))
+            pending.extend(reversed([(a, b, depth + 1) for a, b in zip(left, right, strict=False)]))
+        elif rank == _OBJECT:
+            keys, others = sorted(left), sorted(right)
+            if keys != others:
+                return 1 if keys > others else -1
+            pending.extend((left[key], right[key], depth + 1) for key in reversed(keys))
+        elif left != right:
+            return 1 if left > right else -1
+    return 0
+
+
+def _rank(value: Json) -> int:
+    if isinstance(value, str):
+        return _STRING
+    if value is None or isinstance(value, bool):
+        return 0 if value is None else 1 + value
+    if isinstance(value, list | tuple):
+        return _ARRAY
+    if isinstance(value, dict):
+        return _OBJECT
+    return _NUMBER if value == value else _NUMBER - 1
+
+
+# A sort needs an order in which NaN is not below itself.
+_in_order = cmp_to_key(lambda left, right: 0 if (c := compare(left, right)) < 0 > compare(right, left) else c)
+
+
+def is_plain(keys: Sequence[Json]) -> bool:
+    """Whether Python hashes and orders these as jq does."""
+    kinds = set(map(type, keys))
+    if kinds == {tuple}:
+        return len(set(map(len, keys))) == 1 and all(map(is_plain, zip(*keys, strict=True)))
+    return kinds <= {str} or kinds == {int} or (kinds <= {int, float} and all(key == key for key in keys))
+
+
+def _sortable(keys: list[Json]) -> list[Any]:
+    return keys if is_plain(keys) else list(map(_in_order, keys))
+
+
+def _keys(items: Json, key: Filter, why: str = "cannot be sorted, as they are not both arrays") -> list[Json]:
+    """A filter with several values gives them as a tuple."""
+    keys = list(map(key, each(items)))
+    if not isinstance(items, list):
+        raise mismatch(items, [list(key) if isinstance(key, tuple) else [key] for key in keys], why)
+    return keys
+
+
+def _array(items: Json) -> list[Json]:
+    if not isinstance(items, list):
+        raise wrong(items, "cannot be sorted, as it is not an array")
+    return items
+
+
+def sort(items: Json) -> Json:
+    return sorted(items, key=None if is_plain(_array(items)) else _in_order)
+
+
+def sort_by(items: Json, key: Filter) -> Json:
+    keys = _sortable(_keys(items, key))
+    return [items[i] for i in sorted(range(len(keys)), key=keys.__getitem__)]
+
+
+def group_by(items: Json, key: Filter) -> Json:
+    return _groups(items, _keys(items, key))
+
+
+def _groups(items: list[Json], keys: list[Json]) -> list[list[Json]]:
+    if is_plain(keys):
+        found: dict[Json, list[Json]] = {key: [] for key in sorted(set(keys))}
+        for key, item in zip(keys, items, strict=True):
+            found[key].append(item)
+        return list(found.values())
+    groups: list[list[Json]] = []
+    previous = None
+    for i in sorted(range(len(keys)), key=lambda i: _in_order(keys[i])):
+        if not groups or not equal(previous, keys[i]):
+            groups.append([])
+        groups[-1].append(items[i])
+        previous = keys[i]
+    return groups
+
+
+def unique(items: Json) -> Json:
+    if is_plain(_array(items)):
+        return sorted(set(items))
+    return [group[0] for group in _groups(items, items)]
+
+
+def unique_by(items: Json, key: Filter) -> Json:
+    return [group[0] for group in group_by(items, key)]
+
+
+def minimum(items: Json, key: Filter | None = None) -> Json:
+    keys = _extreme_keys(items, key)
+    return items[min(range(len(keys)), key=keys.__getitem__)] if keys else None
+
+
+def maximum(items: Json, key: Filter | None = None) -> Json:
+    keys = _extreme_keys(items, key)
+    return items[max(reversed(range(len(keys))), key=keys.__getitem__)] if keys else None
+
+
+def _extreme_keys(items: Json, key: Filter | None) -> list[Any]:
+    why = "cannot be iterated over"
+    if key is None and not isinstance(items, list):
+        raise mismatch(items, items, why)
+    return _sortable(items if key is None else _keys(items, key, why))
+
+
+def bsearch(items: Json, wanted: Json) -> Json:
+    if not isinstance(items, list):
+        raise wrong(items, "cannot be searched from")
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) // 2
+        order = compare(wanted, items[middle])
+        if order == 0:
+            return middle
+        low, high = (low, middle) if order < 0 else (middle + 1, high)
+    return -1 - low

@@ -1,0 +1,66 @@
+"""What can be told about an expression without running it. Where a function is unsure it errs safely."""
+
+from collections.abc import Set
+
+from . import tree as t
+from .jq.builtins import COLLECTING, MATH, OF_VALUES
+from .tree import Expr
+
+_IGNORING_INPUT = {"now/0", "nan/0", "infinite/0", "range/1", "range/2", "range/3", "error/1"} | {
+    signature for signature in MATH if not signature.endswith("/0")
+}
+
+
+def signature(call: t.Call) -> str:
+    return f"{call.name}/{len(call.args)}"
+
+
+def is_single(expr: Expr, functions: Set[t.Function] = frozenset()) -> bool:
+    """Whether it gives exactly one value unless it fails, given `functions` that are known to."""
+    match expr:
+        case t.Array() | t.One() | t.Intrinsic() | t.Attribute():
+            return True
+        case t.Iterate() | t.Foreach() | t.Label() | t.Comma() | t.Try(handler=None):
+            return False
+        case t.Binary("//", left, right):
+            return _is_optional(left, functions) and is_single(right, functions)
+        case t.Reduce(start=start):
+            return is_single(start, functions)
+        case t.Assign(operator, _, value):
+            return operator == "|=" or is_single(value, functions)
+        case t.Define(function, _, body, rest):
+            assumed = {*functions, function}
+            return is_single(rest, assumed if is_single(body, assumed) else functions - {function})
+        case t.Invoke(function) if function not in functions:
+            return False
+        case t.Call() if signature(expr) in COLLECTING or expr.name == "%finite":
+            return True
+        case t.Call() if signature(expr) not in OF_VALUES:
+            return False
+    return all(is_single(child, functions) for child in t.children(expr))
+
+
+def _is_optional(expr: Expr, functions: Set[t.Function]) -> bool:
+    match expr:
+        case t.Try(body, None):
+            return _is_optional(body, functions)
+        case t.Pipe(left, right):
+            return _is_optional(left, functions) and _is_optional(right, functions)
+        case t.Call("first", (_,)):
+            return True
+        case t.Call("select", (condition,)):
+            return is_single(condition, functions)
+    return is_single(expr, functions)
+
+
+def reads_input(expr: Expr) -> bool:
+    match expr:
+        case t.Identity() | t.Assign() | t.Invoke():
+            return True
+        case t.Call() if signature(expr) not in _IGNORING_INPUT:
+            return True
+        case t.Pipe(first, _) | t.Try(first, _) | t.Define(rest=first):
+            return reads_input(first)
+        case t.Reduce(source, _, start) | t.Foreach(source, _, start):
+            return reads_input(source) or reads_input(start)
+    return any(reads_input(child) for child in t.children(expr))

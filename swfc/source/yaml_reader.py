@@ -186,6 +186,7 @@ class _Reader:
             self.report.warning(self.source.span(*comment.span(1)), "yaml-trap", message, hint)
 
     def lacks_value(self, end: int) -> bool:
-        """Of a key in braces, as in `{a:1}` and `{title: Hello, world}`. `{{ x }}` is an error already."""
+        """Of a key in braces, as in `{a:1}` and `{title: Hello, world}`. `!!set` and `{{ x }}` are errors."""
         text, brace = self.source.text, self.opened[-1].start_mark.index
-        return bool(_END_OF_ENTRY.match(text, end)) and text[brace - 1 : brace] != "{"
+        refused = self.opened[-1].tag is not None or text[brace - 1 : brace] == "{"
+        return not refused and bool(_END_OF_ENTRY.match(text, end))

@@ -1,9 +1,10 @@
 """The dialects of JSON Schema, and how one schema refers to another. The compiler uses this too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import jsonschema
 from jsonschema.protocols import Validator
@@ -44,8 +45,22 @@ def resource(schema: Json, default: str) -> Resource[Json]:
     return _specification(dialect_of(schema, default) or default).create_resource(schema)
 
 
+@cache
 def _specification(dialect: str) -> Specification[Json]:
-    return specification_with(dialect)
+    """The library's, mended: it takes a list of names under `dependencies` for a schema, and fails on it."""
+    standard = specification_with(dialect)
+    make: Callable[..., Specification[Json]] = Specification
+    return make(
+        name=standard.name,
+        id_of=lambda schema: standard.id_of(schema) if isinstance(schema, dict) else None,
+        subresources_of=lambda schema: (
+            [inner for inner in standard.subresources_of(schema) if isinstance(inner, dict)]
+            if isinstance(schema, dict)
+            else []
+        ),
+        anchors_in=lambda _, schema: standard.anchors_in(schema) if isinstance(schema, dict) else [],
+        maybe_in_subresource=standard.maybe_in_subresource,
+    )
 
 
 def registry(resources: dict[str, Json], default: str, **options: Any) -> Registry[Json]:
@@ -75,6 +90,7 @@ def subschemas(schema: Json, base: str, dialect: str) -> Iterator[tuple[dict[str
         current, base = waiting.pop()
         if isinstance(current.contents, dict):
             base = urljoin(base, current.id() or "")
+            urlsplit(base)  # `urljoin` lets a malformed URI through if the other is empty
             yield current.contents, base
             waiting += [(inner, base) for inner in current.subresources()]
 
@@ -85,21 +101,32 @@ def references(schema: dict[str, Json]) -> list[str]:
 
 
 def anchor_references(schema: Json, uri: str, default: str) -> None:
-    """Make a fetched schema's references to other documents absolute. A `ValueError` says it is invalid."""
-    dialect = dialect_of(schema, default)
-    if dialect is None:
-        raise ValueError("its `$schema` names no draft that swfc knows")
+    """Check a fetched schema, and make it mean the same from wherever it is referred to."""
+    dialect = _checked(schema, default, uri)
     try:
-        if error := next(metaschema_errors(schema, dialect), None):
-            raise ValueError(describe(error))
+        for inner, base in list(subschemas(schema, uri, dialect)):
+            if dialect != default or "$schema" in inner:
+                inner["$schema"] = dialect_of(inner, dialect) or dialect
+            for keyword in references(inner):
+                if not inner[keyword].startswith("#"):
+                    inner[keyword] = urljoin(base, inner[keyword])
+    except ValueError:
+        raise Fault("configuration", f"An `$id` or a `$ref` in {uri} is not a well-formed URI") from None
+
+
+def _checked(schema: Json, default: str, name: str) -> str:
+    """The schema's dialect, if it is valid in that."""
+    dialect = dialect_of(schema, default)
+    try:
+        if dialect is None:
+            problem = "its `$schema` names no draft that swfc knows"
+        elif error := next(metaschema_errors(schema, dialect), None):
+            problem = describe(error)
+        else:
+            return dialect
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    if isinstance(schema, dict) and "$schema" in schema:
-        schema["$schema"] = dialect
-    for inner, base in subschemas(schema, uri, dialect):
-        for keyword in references(inner):
-            if not inner[keyword].startswith("#"):
-                inner[keyword] = urljoin(base, inner[keyword])
+        problem = "it is nested too deeply"
+    raise Fault("configuration", f"{name} is not a valid JSON Schema: {problem}")
 
 
 def missing_resources(document: Json, resources: dict[str, Json]) -> list[str]:
@@ -112,9 +139,14 @@ def missing_resources(document: Json, resources: dict[str, Json]) -> list[str]:
 
     dialect = dialect_of(document) or DEFAULT_DIALECT
     known = registry(resources | {"": document}, dialect, retrieve=note)
+    # A pointer may also lead to a part of a document that no keyword marks as a schema.
+    checked = {
+        id(inner) for each in (document, *resources.values()) for inner, _ in subschemas(each, "", dialect)
+    }
     root = resource(document, dialect)
     waiting = [(root, known.resolver().in_subresource(root))]
     seen = set()
+    dangling = []
     while waiting:
         current, resolver = waiting.pop()
         if not isinstance(current.contents, dict) or id(current.contents) in seen:
@@ -122,14 +154,17 @@ def missing_resources(document: Json, resources: dict[str, Json]) -> list[str]:
         seen.add(id(current.contents))
         waiting += [(inner, resolver.in_subresource(inner)) for inner in current.subresources()]
         for keyword in references(current.contents):
+            address, mark, fragment = current.contents[keyword].partition("#")
+            name = shown(address) + mark + fragment
             try:
                 target = resolver.lookup(current.contents[keyword])
             except (Unresolvable, ValueError, TypeError):
-                # It may name the `$id` of a schema that has yet to be fetched.
-                if not missing:
-                    address, mark, fragment = current.contents[keyword].partition("#")
-                    detail = f"A schema's reference to {shown(address)}{mark}{fragment} leads nowhere"
-                    raise Fault("configuration", detail) from None
-            else:
-                waiting.append((resource(target.contents, dialect), target.resolver))
+                dangling.append(name)
+                continue
+            if id(target.contents) not in checked:
+                _checked(target.contents, dialect, name)
+                checked.add(id(target.contents))
+            waiting.append((resource(target.contents, dialect), target.resolver))
+    if dangling and not missing:
+        raise Fault("configuration", f"A schema's reference to {dangling[0]} leads nowhere")
     return sorted(missing)

@@ -54,7 +54,7 @@ def describe(error: "ValidationError") -> str:
 
 
 def mismatch(error: "ValidationError") -> str:
-    """The library's message, with the value as JSON. An object or array is only named: it may hold secrets."""
+    """The library's message, with the value as JSON. An object or an array is only named."""
     value = error.instance
     if isinstance(value, dict | list):
         written = "the object" if isinstance(value, dict) else "the array"

@@ -37,7 +37,7 @@ class Documents:
     def __init__(self, context: CallContext, uri: str | None = None, policy: Json = None) -> None:
         self._context = context
         self._policy = policy
-        self._home, self._written = (None, None) if uri is None else parse_url(uri, "endpoint")
+        self._home = None if uri is None else parse_url(uri, "endpoint")
         self._count = 0
 
     async def fetch(self, uri: str) -> Part:
@@ -50,8 +50,8 @@ class Documents:
 
     async def _download(self, uri: str) -> Part:
         url, authorization = parse_url(uri, "$ref")
-        if self._home is not None and origin(url) == origin(self._home):
-            authorization = await authorize(self._policy, self._context) or self._written or authorization
+        if self._home is not None and origin(url) == origin(self._home[0]):
+            authorization = await authorize(self._policy, self._context) or self._home[1] or authorization
         headers = {"accept": _ACCEPT} | ({"authorization": " ".join(authorization)} if authorization else {})
         request = Request("GET", url, headers)
         reply = await send(request, self._context, follow=True)
@@ -84,15 +84,14 @@ async def fetch_schema(args: dict[str, Json], context: CallContext, key: str) ->
 
 
 async def _remote_schema(uri: str, documents: Documents) -> Json:
-    from ..schema_references import DEFAULT_DIALECT
+    from ..schema_references import DEFAULT_DIALECT, dialect_of
 
     part = await documents.fetch(uri)
-    schema = _prepared(part, DEFAULT_DIALECT)
+    dialect = dialect_of(part.value) or DEFAULT_DIALECT
     # The result is stored with a durable run, so it must not repeat a query or user information.
     address = shown(part.uri)
-    dialect = {"$schema": schema["$schema"]} if isinstance(schema, dict) and "$schema" in schema else {}
-    document = dialect | {"$ref": address + "".join(uri.partition("#")[1:])}
-    return await _complete(document, {address: schema}, documents)
+    document = {"$schema": dialect, "$ref": address + "".join(uri.partition("#")[1:])}
+    return await _complete(document, {address: _prepared(part, dialect)}, documents)
 
 
 async def _complete(document: Json, resources: dict[str, Json], documents: Documents) -> Json:
@@ -109,13 +108,10 @@ async def _complete(document: Json, resources: dict[str, Json], documents: Docum
     return {"document": document, "resources": resources}
 
 
-def _prepared(part: Part, default: Json) -> Json:
+def _prepared(part: Part, default: str) -> Json:
     """The schema, checked, with references that hold under whatever address it was asked for."""
     from ..schema_references import anchor_references
 
     schema = deepcopy(part.value)
-    try:
-        anchor_references(schema, shown(part.uri), default)
-    except ValueError as error:
-        raise Fault("configuration", f"{shown(part.uri)} is not a valid JSON Schema: {error}") from None
+    anchor_references(schema, shown(part.uri), default)
     return schema

@@ -218,4 +218,4 @@ def _reason(error: BaseException) -> str:
             cause = cause.exceptions[0]
         else:
             cause = cause.__cause__ or cause.__context__
-    return str(error) or "The connection was lost"
+    return str(error)[:300] or "The connection was lost"

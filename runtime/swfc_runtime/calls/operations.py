@@ -32,7 +32,7 @@ _STYLES = {
     "cookie": ("form", "cookie"),
 }
 _COLLECTION_FORMATS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
-_TYPE_NAMES = {dict: "an object", list: "an array", str: "a string"}
+_TYPE_NAMES: dict[type, str] = {dict: "an object", list: "an array", str: "a string"}
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ Escape = Callable[[str], str]
 
 
 def place(operation: dict[str, Json], given: dict[str, Json]) -> dict[str, Json]:
-    """The `path` and the parts of the `query`, both encoded, the `headers` and, if there is one, the `body`."""
+    """The encoded `path` and parts of the `query`, the `headers` and, if there is one, the `body`."""
     segments: dict[str, str] = {}
     query: list[str] = []
     cookies: list[str] = []

@@ -1,0 +1,38 @@
+"""Embedding the local documents that a workflow names, so that its module stands alone."""
+
+from pathlib import Path
+from typing import Any
+
+from swfc_runtime.uris import is_remote
+
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from .files import Files
+from .operations import check_parameters, embed_operation
+from .schemas import EmbeddedSchema, embed_schema
+
+__all__ = ["EmbeddedSchema", "Folder", "check_parameters", "is_remote"]
+
+
+class Folder:
+    """The folder of one workflow; `path` is None for text that has none. None means an error was reported."""
+
+    def __init__(self, path: Path | None, report: Report) -> None:
+        self._files = Files(path, report)
+
+    def find(self, uri: Node) -> Path | None:
+        return self._files.find(str(uri.value), uri.span)
+
+    def inline_schema(self, node: Node) -> EmbeddedSchema | None:
+        return embed_schema(self._files, node, None)
+
+    def schema_file(self, uri: Node) -> EmbeddedSchema | None:
+        if "#" in str(uri.value):
+            return embed_schema(self._files, Node({"$ref": uri}, uri.span), None)
+        path = self.find(uri)
+        root = self._files.read(path, uri.span) if path else None
+        return embed_schema(self._files, root, path) if root else None
+
+    def operation(self, uri: Node, operation_id: Node) -> dict[str, Any] | None:
+        path = self.find(uri)
+        return embed_operation(self._files, path, uri, operation_id) if path else None

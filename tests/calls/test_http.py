@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import json
+import socket
 import time
 import tracemalloc
 import zlib
@@ -158,11 +159,6 @@ def test_refused_connection():
     assert (found["status"], found["detail"]) == (500, "Connection refused")
 
 
-def test_https_to_a_plain_port_is_a_fault(server):
-    args = {"method": "get", "uri": server.url.replace("http", "https")}
-    assert problem(perform, args, call_timeout=0.3)["kind"] in ("communication", "timeout")
-
-
 @pytest.mark.parametrize(
     ("args", "names"),
     [
@@ -257,24 +253,66 @@ def test_calls_share_a_connection_but_no_cookies(server):
     assert "cookie" not in second.headers
 
 
-def test_a_cancelled_call_closes_its_connection(server):
+async def until(condition):
+    deadline = time.monotonic() + 10
+    while not condition():
+        assert time.monotonic() < deadline
+        await asyncio.sleep(0.005)
+
+
+def test_a_call_cancelled_at_any_step_closes_its_connection(server):
     server.on("GET", "/", Reply(delay=30))
 
-    async def until(condition):
-        deadline = time.monotonic() + 10
-        while not condition():
-            assert time.monotonic() < deadline
-            await asyncio.sleep(0.005)
+    async def steps(context):
+        turns = 0
+        while not server.requests:
+            call = asyncio.create_task(perform(get(server), context, "key"))
+            for _ in range(turns := turns + 1):
+                await asyncio.sleep(0)
+            call.cancel()
+            await asyncio.wait([call])
+            assert call.cancelled()
+        await until(lambda: not server.connections)
+
+    in_run(steps)
+
+
+def test_a_call_that_times_out_in_its_handshake_closes_its_socket():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        args = {"method": "get", "uri": f"https://127.0.0.1:{silent.getsockname()[1]}"}
+
+        async def steps(context):
+            with pytest.raises(Fault, match="No complete reply"):
+                await perform(args, context, "key")
+            silent.settimeout(5)
+            with silent.accept()[0] as accepted:
+                accepted.settimeout(5)
+                while accepted.recv(65536):
+                    pass
+
+        in_run(steps, call_timeout=0.5)
+
+
+def test_many_calls_at_once_queue_for_connections(server):
+    server.on("GET", "/", lambda request: Reply(json=int(request.query["n"][0])))
 
     async def steps(context):
-        call = asyncio.create_task(perform(get(server), context, "key"))
-        await until(lambda: server.requests)
-        call.cancel()
-        await asyncio.wait([call])
-        await until(lambda: not server.connections)
-        return call.cancelled()
+        return await asyncio.gather(
+            *(perform(get(server, query={"n": n}), context, "key") for n in range(150))
+        )
 
-    assert in_run(steps)
+    assert in_run(steps) == list(range(150))
+    assert len({request.port for request in server.requests}) <= 100
+
+
+def test_the_environments_proxy(server, other, monkeypatch):
+    other.on("GET", f"{server.url}/", Reply(json="proxied"))
+    server.on("GET", "/", Reply(json="direct"))
+    monkeypatch.setenv("http_proxy", other.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert result(perform, get(server)) == "proxied"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert result(perform, get(server)) == "direct"
 
 
 @pytest.mark.parametrize("location", ["/next", "mailto:nobody", "http://[bad"])

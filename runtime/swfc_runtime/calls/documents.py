@@ -9,8 +9,9 @@ from ..errors import Fault, Json
 from ..uris import is_remote, shown
 from .arguments import mapping, string
 from .authentication import authorize
+from .connections import origin
 from .context import CallContext
-from .exchange import Request, failure, origin, parse_url, send
+from .exchange import Request, failure, parse_url, send
 from .media import decode_text, parse_json
 from .operations import Part
 

@@ -6,10 +6,7 @@ import io
 import os
 import zlib
 from collections.abc import Mapping
-from contextlib import aclosing
 from dataclasses import dataclass, replace
-from http.cookiejar import CookieJar, DefaultCookiePolicy
-from weakref import WeakValueDictionary
 
 import httpx
 
@@ -17,11 +14,11 @@ from ..errors import Fault, Json, Kind
 from ..uris import shown
 from ..version import VERSION
 from .authentication import Authorization, basic, conceal
-from .context import CallContext
+from .connections import Connections, origin, too_large
+from .context import CallContext, Resources
 from .media import decode_text
 
 MOST_REDIRECTS = 20
-MOST_CALLS_PER_ORIGIN = 100
 
 _DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": f"swfc/{VERSION}"}
 # Any other header may hold a credential, so none of them follows a redirect to another origin.
@@ -71,20 +68,15 @@ def parse_url(uri: str, field: str) -> tuple[httpx.URL, Authorization | None]:
     return url.copy_with(userinfo=b""), basic(url.username, url.password)
 
 
-def origin(url: httpx.URL) -> tuple[str, bytes, int | None]:
-    return url.scheme, url.raw_host, url.port
-
-
 async def send(request: Request, context: CallContext, *, follow: bool) -> Reply:
     """The reply, if its status means success. Every other outcome is a `Fault`."""
     resources = context.resources
-    pool = resources.shared("http", _Pool, _Pool.aclose)
     request = replace(request, headers=_DEFAULT_HEADERS | request.headers)
     try:
         async with asyncio.timeout(resources.call_timeout):
-            reply = await pool.send(request, resources.reply_limit)
+            reply = await _send_once(request, resources)
             if follow:
-                reply = await _follow(reply, pool, resources.reply_limit)
+                reply = await _follow(reply, resources)
     except TimeoutError:
         detail = f"No complete reply came within {resources.call_timeout:g} seconds"
         raise failure(request, "timed out", detail, context.secrets, kind="timeout") from None
@@ -112,43 +104,20 @@ def failure(
     return Fault(kind, conceal(detail, request.headers, secrets), status=status, title=title)
 
 
-class _Pool:
-    def __init__(self) -> None:
-        try:
-            self._client = httpx.AsyncClient(
-                timeout=None,
-                limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-                event_hooks={"response": [_take_headers]},
-            )
-        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-            detail = f"The environment's proxy or certificate settings are unusable ({type(error).__name__})"
-            raise Fault("configuration", detail) from None
-        # Calls queue here, by origin: a slow service then holds up no other, and the client's own queue,
-        # which it scans at every change, stays empty.
-        self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
-
-    async def send(self, request: Request, limit: int) -> Reply:
-        turn = self._turns.setdefault(origin(request.url), asyncio.Semaphore(MOST_CALLS_PER_ORIGIN))
-        message = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
-        body = bytearray()
-        async with turn, aclosing(await self._client.send(message, stream=True)) as response:
-            async for chunk in response.aiter_raw():
-                body += chunk
-                if len(body) > limit:
-                    raise _too_large(limit)
-        headers: dict[str, str] = response.extensions["headers"]
-        content = _decompress(bytes(body), headers.get("content-encoding", ""), limit)
-        return Reply(request, response.status_code, headers, content)
+def _client(resources: Resources) -> httpx.AsyncClient:
+    return resources.shared(
+        "http",
+        lambda: httpx.AsyncClient(transport=Connections(resources.reply_limit), timeout=None),
+        httpx.AsyncClient.aclose,
+    )
 
 
-async def _take_headers(response: httpx.Response) -> None:
-    # httpx parses `Location` even when it follows nothing, and would fail on one that we never use.
-    response.extensions["headers"] = dict(response.headers)
-    response.headers.pop("location", None)
+async def _send_once(request: Request, resources: Resources) -> Reply:
+    message = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
+    response = await _client(resources).send(message)
+    headers, body = response.extensions["headers"], response.extensions["body"]
+    content = _decompress(body, headers.get("content-encoding", ""), resources.reply_limit)
+    return Reply(request, response.status_code, headers, content)
 
 
 def _decompress(body: bytes, codings: str, limit: int) -> bytes:
@@ -167,21 +136,17 @@ def _decompress(body: bytes, codings: str, limit: int) -> bytes:
         except (OSError, EOFError, zlib.error):
             raise ValueError(f"The reply's {coding} compression is broken") from None
         if len(body) > limit:
-            raise _too_large(limit)
+            raise too_large(limit)
     return body
 
 
-def _too_large(limit: int) -> ValueError:
-    return ValueError(f"The reply is larger than the limit of {limit:,} bytes")
-
-
-async def _follow(reply: Reply, pool: _Pool, limit: int) -> Reply:
+async def _follow(reply: Reply, resources: Resources) -> Reply:
     followed = 0
     while reply.status in _REDIRECTS and reply.headers.get("location"):
         if followed == MOST_REDIRECTS:
             raise ValueError(f"It was redirected more than {MOST_REDIRECTS} times")
         followed += 1
-        reply = await pool.send(_redirected(reply), limit)
+        reply = await _send_once(_redirected(reply), resources)
     return reply
 
 

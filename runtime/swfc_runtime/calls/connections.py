@@ -1,0 +1,101 @@
+"""The pool of connections under the HTTP client.
+
+httpx's own pool compares all its connections with each other at every request, and keeps for good one whose
+call was cancelled just as it connected. So each connection here has an httpx transport to itself.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import aclosing
+from typing import Any
+from urllib.request import getproxies_environment, proxy_bypass
+from weakref import WeakValueDictionary
+
+import httpx
+
+from ..errors import Fault
+
+MOST_CALLS_PER_ORIGIN = 100
+MOST_IDLE = 100
+
+Origin = tuple[str, bytes, int | None]
+
+
+def origin(url: httpx.URL) -> Origin:
+    return url.scheme, url.raw_host, url.port
+
+
+def too_large(limit: int) -> ValueError:
+    return ValueError(f"The reply is larger than the limit of {limit:,} bytes")
+
+
+class Connections(httpx.AsyncBaseTransport):
+    """Reads each reply whole, and gives its `headers` and undecoded `body` as extensions of the response.
+
+    Seeing neither, the client keeps no cookies, inflates nothing, and parses no `Location`.
+    """
+
+    def __init__(self, reply_limit: int) -> None:
+        try:
+            self._tls = httpx.create_ssl_context()
+        except OSError as error:
+            raise Fault("configuration", f"The trusted certificates cannot be loaded: {error}") from None
+        self._limit = reply_limit
+        self._proxies = getproxies_environment()
+        self._idle: deque[tuple[Origin, httpx.AsyncHTTPTransport]] = deque()
+        # By origin, so that a slow service holds up no other.
+        self._turns: WeakValueDictionary[Origin, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._idle.pop()[1].aclose()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        place = origin(request.url)
+        async with self._turns.setdefault(place, asyncio.Semaphore(MOST_CALLS_PER_ORIGIN)):
+            connection = self._take(place) or self._open(request.url)
+            response = await self._exchange(connection, request)
+            self._idle.appendleft((place, connection))
+        if len(self._idle) > MOST_IDLE:
+            await self._idle.pop()[1].aclose()
+        return response
+
+    def _take(self, place: Origin) -> httpx.AsyncHTTPTransport | None:
+        for index, (held_for, connection) in enumerate(self._idle):
+            if held_for == place:
+                del self._idle[index]
+                return connection
+        return None
+
+    def _open(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
+        if not proxy or proxy_bypass(url.netloc.decode()):
+            return httpx.AsyncHTTPTransport(self._tls)
+        try:
+            return httpx.AsyncHTTPTransport(self._tls, proxy=proxy if "://" in proxy else f"http://{proxy}")
+        except (ValueError, ImportError, httpx.InvalidURL):
+            # The library's message may quote the proxy's password.
+            raise Fault("configuration", "The environment's proxy is not an http or https URI") from None
+
+    async def _exchange(self, connection: httpx.AsyncHTTPTransport, request: httpx.Request) -> httpx.Response:
+        sockets = []
+
+        async def note_socket(event: str, info: dict[str, Any]) -> None:
+            if event.endswith("connect_tcp.complete"):
+                sockets.append(info["return_value"])
+
+        request.extensions["trace"] = note_socket
+        body = bytearray()
+        try:
+            async with aclosing(await connection.handle_async_request(request)) as response:
+                async for chunk in response.aiter_raw():
+                    body += chunk
+                    if len(body) > self._limit:
+                        raise too_large(self._limit)
+        except BaseException:
+            # Until the TLS handshake is over, the transport does not know of the socket.
+            for opened in (connection, *sockets):
+                await opened.aclose()
+            raise
+        reply = {"headers": dict(response.headers), "body": bytes(body)}
+        return httpx.Response(response.status_code, extensions=reply)

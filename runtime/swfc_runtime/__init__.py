@@ -1,1 +1,21 @@
 """What compiled workflows need at run time."""
+
+from typing import TYPE_CHECKING, Any
+
+from .errors import WorkflowError, WorkflowWaiting
+from .host import Host
+from .version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from .hosts.memory import MemoryHost
+
+__all__ = ["Host", "MemoryHost", "WorkflowError", "WorkflowWaiting", "__version__"]
+
+
+def __getattr__(name: str) -> Any:
+    # Hosts import asyncio, which compiling and pure runs can do without.
+    if name == "MemoryHost":
+        from .hosts.memory import MemoryHost
+
+        return MemoryHost
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

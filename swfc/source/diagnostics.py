@@ -1,6 +1,6 @@
 """Errors and warnings, collected as values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .positions import Span
@@ -38,6 +38,10 @@ class Report:
     def add(self, diagnostic: Diagnostic) -> None:
         self.error_count += diagnostic.severity == "error"
         self._found[diagnostic] = None
+
+    def add_as_warnings(self, other: "Report") -> None:
+        for diagnostic in other.diagnostics:
+            self.add(replace(diagnostic, severity="warning"))
 
     @property
     def diagnostics(self) -> list[Diagnostic]:

@@ -18,10 +18,18 @@ class Folder:
     """The folder of one workflow; `path` is None for text that has none. None means an error was reported."""
 
     def __init__(self, path: Path | None, report: Report) -> None:
+        self._path = path
+        self._report = report
         self._files = Files(path, report)
 
-    def find(self, uri: Node) -> Path | None:
-        return self._files.find(str(uri.value), uri.span)
+    def find(self, uri: Node, *, required: bool = True) -> Path | None:
+        """A file that is not `required` draws only a warning if it is missing."""
+        if required:
+            return self._files.find(str(uri.value), uri.span)
+        trial = Report()
+        path = Files(self._path, trial).find(str(uri.value), uri.span)
+        self._report.add_as_warnings(trial)
+        return path
 
     def inline_schema(self, node: Node) -> EmbeddedSchema | None:
         return embed_schema(self._files, node, None)

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint golden clean
+
+demo: .venv/installed
+	$(BIN)/swfc compile examples/triage.yaml -o build/demo
+	@echo && cat build/demo/triage.py && echo
+	$(BIN)/swfc run examples/triage.yaml --input '{"id": "A7", "total": 2500}'
+
+test: lint
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p swfc -p swfc_runtime
+	$(BIN)/lint-imports
+
+golden: .venv/installed
+	$(BIN)/pytest --snapshot-update
+
+clean:
+	rm -rf .venv build dist
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

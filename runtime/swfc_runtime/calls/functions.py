@@ -1,0 +1,60 @@
+"""Calls the user's own Python functions."""
+
+import asyncio
+import contextvars
+import inspect
+import json
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from ..errors import Fault, Json
+from .context import CallContext
+
+
+async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    name = args["name"]
+    function = context.functions[name]
+    # Values are shared inside a run, so the function gets a copy, and the run a copy of its result.
+    arguments = json.loads(json.dumps(args["arguments"]))
+    call = partial(function, **arguments) if isinstance(arguments, dict) else partial(function, arguments)
+    try:
+        result = call() if inspect.iscoroutinefunction(function) else await _in_a_thread(call)
+        if inspect.isawaitable(result):
+            result = await result
+    except (Exception, SystemExit) as error:
+        raise _fault(error) from error
+    try:
+        return json.loads(json.dumps(result, allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Fault("runtime", f"The result of {name!r} is not JSON: {error}") from error
+
+
+def _fault(error: BaseException) -> Fault:
+    # By name, because the function may have imported the class from another copy of the runtime.
+    if any(kind.__name__ == "WorkflowError" for kind in type(error).__mro__) and hasattr(error, "to_json"):
+        return Fault.of(error.to_json())
+    return Fault("runtime", str(error), title=type(error).__name__)
+
+
+async def _in_a_thread(call: Callable[[], Any]) -> Any:
+    """A thread cannot be stopped. Unlike a pool's, this one neither queues behind others that have timed
+    out nor keeps the process alive."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result((call(), None))
+            except BaseException as error:
+                outcome.set_result((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    result, error = await asyncio.wrap_future(outcome)
+    if isinstance(error, StopIteration):
+        raise RuntimeError("The function raised StopIteration") from error
+    if error is not None:
+        raise error
+    return result

@@ -1,0 +1,86 @@
+"""CloudEvents: completing them, matching them and waiting for them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from . import jq
+from .errors import Fault, Json
+
+if TYPE_CHECKING:
+    from .flow import Flow
+
+_TEXT_ATTRIBUTES = ("specversion", "id", "source", "type", "time", "subject", "datacontenttype", "dataschema")
+
+
+def completed_event(attributes: dict[str, Json], defaults: Mapping[str, Callable[[], Json]]) -> Json:
+    """The event with what it lacks filled in. In CloudEvents, a null attribute is an absent one."""
+    given = {name: value for name, value in attributes.items() if value is not None or name == "data"}
+    event = {name: given[name] if name in given else make() for name, make in defaults.items()} | given
+    for name in _TEXT_ATTRIBUTES:
+        value = event.get(name, None if name == "type" else "")
+        if not isinstance(value, str):
+            raise Fault("expression", f"The {name} of an event must be text, not {jq.type_name(value)}")
+    return event
+
+
+def matches(value: Json, wanted: Json) -> bool:
+    """Text is equal or matches as a regular expression, and an object matches key by key."""
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(matches(value.get(key), item) for key, item in wanted.items())
+    if isinstance(wanted, str) and isinstance(value, str) and value != wanted:
+        pattern = _pattern(wanted)
+        return pattern is not None and pattern.fullmatch(value) is not None
+    return jq.equal(value, wanted)
+
+
+def passes(event: Json, filters: Sequence[Json]) -> bool:
+    """Whether one of the filters matches, or there are none."""
+    return not filters or any(matches(event, wanted) for wanted in filters)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(text: str) -> re.Pattern[str] | None:
+    try:
+        return re.compile(text)
+    except (re.error, OverflowError):
+        return None
+
+
+def verdict(result: Json, attribute: Json) -> bool:
+    """What an expression in a filter says: a boolean is its verdict, and anything else the wanted value."""
+    return result if isinstance(result, bool) else jq.equal(result, attribute)
+
+
+class Listener:
+    """Looks through the run's events in order of arrival. Those that it does not take stay for others."""
+
+    def __init__(self, flow: "Flow", filters: Sequence[Json]) -> None:
+        self._flow = flow
+        self._filters = list(filters)
+        self._position = -1
+        self._keys: dict[str, Json] = {}
+
+    async def next(self) -> Json:
+        """The next event that passes one of the filters."""
+        found = await self._flow.perform("receive", {"filters": self._filters, "after": self._position})
+        self._position = found["position"]
+        return found["event"]
+
+    def take(self) -> None:
+        """Consume the event that `next` gave last."""
+        self._flow.ask("take", position=self._position)
+
+    def correlates(self, keys: dict[str, Json]) -> bool:
+        """Whether the keys agree with those of the events before. If so, they hold for later ones."""
+        if any(
+            value is None or not jq.equal(self._keys.get(name, value), value) for name, value in keys.items()
+        ):
+            return False
+        self._keys.update(keys)
+        return True
+
+
+def is_expected(key: Json, expected: Json) -> bool:
+    return key is not None and jq.equal(key, expected)

@@ -1,0 +1,266 @@
+"""`Flow`: what generated code uses to reach the host. Each branch, function call and workflow has its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from .calls.context import secret
+from .definitions import Body, Task, Workflow
+from .errors import Fault, Json
+from .events import Listener, completed_event
+from .forks import SKIPPED, join
+from .host import Effect
+from .retry import Retry
+from .scheduler import Expired, Path, Scheduler, suspend
+from .secrecy import redacted
+from .times import iso_time
+
+CALL_DEPTH = 100
+
+_START = Task(None, "", 1)
+
+
+class End(BaseException):
+    """Completes the workflow from inside a branch or a function."""
+
+    def __init__(self, output: Json) -> None:
+        self.output = output
+
+
+class Flow:
+    # Generated code assigns `task` as each task starts. Here that is one store to a slot; `TracedFlow`
+    # makes it a property. So an untraced run pays nothing for tracing.
+    __slots__ = (
+        "_depth",
+        "_path",
+        "_prefix",
+        "_scheduler",
+        "_timers",
+        "_visits",
+        "_workflow",
+        "due",
+        "initial_context",
+        "shared",
+        "task",
+    )
+
+    SKIPPED = SKIPPED
+
+    runs_if: Callable[[object], bool] = bool
+    """Takes the value of a task's condition, so that a trace can tell that the task was skipped."""
+
+    def __init__(self, scheduler: Scheduler, workflow: Workflow, shared: Any, context: Json) -> None:
+        self.task = _START
+        self.shared = shared
+        """The variables that all branches and functions of one workflow have in common."""
+        self.initial_context = context
+        self.due: Callable[[], bool] = scheduler.due
+        """Whether a loop should call `checkpoint` on this pass."""
+        self._scheduler = scheduler
+        self._workflow = workflow
+        self._path: Path = (0,)
+        self._prefix = ""
+        self._timers: tuple[str, ...] = ()
+        self._visits: dict[str, int] = {}
+        self._depth = 0
+
+    # Tasks and faults
+
+    def resume(self, task: Task) -> None:
+        """The tasks inside `task` have completed, and its own work goes on."""
+        self.task = task
+
+    def catch(self, fault: Fault, task: Task) -> Json:
+        """The error object of a fault that has reached the `catch` of `task`."""
+        self._place(fault)
+        self.task = task
+        return fault.problem
+
+    def error(self, fields: dict[str, Json]) -> Fault:
+        """The fault that a `raise` task raises."""
+        fields = {name: value for name, value in fields.items() if value is not None}
+        for name, value in fields.items():
+            if type(value) is not (int if name == "status" else str) and name != "detail":
+                wanted = "a whole number" if name == "status" else "text"
+                return Fault("expression", f"The {name} of an error must be {wanted}")
+        return Fault.of(fields)
+
+    async def enter(self, body: Body, *args: Json) -> Json:
+        """Run a generated function on this flow."""
+        try:
+            return await body(self, *args)
+        except Fault as fault:
+            self._place(fault)
+            raise
+        except RecursionError:
+            raise self._place(Fault("runtime", "The data or an expression nests too deeply")) from None
+
+    async def nested(self, body: Body, frame: dict[str, Json]) -> Json:
+        """Run a part of the current function that lies too deep for Python to compile in place."""
+        return await body(self, frame)
+
+    def _place(self, fault: Fault) -> Fault:
+        if fault.place is None:
+            task, problem = self.task, dict(fault.problem)
+            if "kind" in problem:
+                problem = {"type": self._workflow.error_types + problem.pop("kind"), **problem}
+            problem.setdefault("instance", task.reference)
+            fault.problem = problem
+            what = (
+                f"the workflow{task.reference.replace('/', ' ')}"
+                if task.name is None
+                else f"task {task.name!r}"
+            )
+            fault.place = f"{what} ({self._workflow.file}:{task.line})"
+        return fault
+
+    # Effects
+
+    def _key(self, kind: str) -> str:
+        """The task's pointer, after the calls and forks around it, with a count of the visits to each.
+
+        Counts are kept by flow, so neither the order of branches nor the shape of the code changes a key.
+        """
+        name = f"{self.task.reference}:{kind}"
+        visit = self._visits[name] = self._visits.get(name, -1) + 1
+        return f"{self._prefix}{name}#{visit}"
+
+    def _effect(self, kind: str, args: dict[str, Json]) -> Effect:
+        task = {"name": self.task.name, "reference": self.task.reference}
+        return {"kind": kind, "key": self._key(kind), "args": args, "task": task}
+
+    async def perform(self, kind: str, args: dict[str, Json]) -> Json:
+        effect = self._effect(kind, args)
+        self._scheduler.start(effect, self._path)
+        try:
+            _, answer = await suspend(None)
+        finally:
+            self._scheduler.cancel(effect["key"])
+        if answer["key"] != effect["key"]:
+            raise Expired(answer["key"])
+        if "error" in answer:
+            raise Fault.of(answer["error"])
+        return answer["value"]
+
+    def ask(self, kind: str, **args: Json) -> Json:
+        return self._scheduler.session.ask(self._effect(kind, args))
+
+    def now(self) -> Json:
+        """Seconds since 1970."""
+        return self.ask("now")
+
+    def instance_id(self) -> Json:
+        return self.ask("uuid" if self._depth else "run_id")
+
+    def secret(self, name: str) -> Json:
+        return secret(self._scheduler.secrets, name)
+
+    def secrets(self) -> Json:
+        return dict(self._scheduler.secrets)
+
+    async def sleep(self, seconds: float) -> None:
+        await self.perform("sleep", {"seconds": seconds})
+
+    async def checkpoint(self) -> None:
+        """Lets a timeout or a cancel stop a loop that never waits. No other branch moves."""
+        if (wake := await suspend(self._timers)) is not None:
+            raise Expired(wake.answer["key"])
+
+    @contextmanager
+    def timeout(self, seconds: float) -> Iterator[None]:
+        task, timers = self.task, self._timers
+        timer = self._effect("timeout", {"seconds": seconds})
+        self._scheduler.start(timer, self._path)
+        self._timers = (*timers, timer["key"])
+        try:
+            yield
+        except Expired as expired:
+            if expired.key != timer["key"]:
+                raise
+            self._interrupt(task)
+            raise Fault("timeout", f"Not done after {seconds:g} s") from None
+        finally:
+            self._timers = timers
+            self._scheduler.cancel(timer["key"])
+
+    def _interrupt(self, task: Task) -> None:
+        self.task = task
+
+    def retrying(self, **policy: Json) -> Retry:
+        return Retry(self, **policy)
+
+    def listen(self, *filters: dict[str, Json]) -> Listener:
+        return Listener(self, filters)
+
+    async def emit(self, attributes: dict[str, Json]) -> Json:
+        defaults: dict[str, Callable[[], Json]] = {
+            "specversion": lambda: "1.0",
+            "id": lambda: self.ask("uuid"),
+            "source": lambda: f"/{self._workflow.namespace}/{self._workflow.name}/{self._workflow.version}",
+            "time": lambda: iso_time(self.now()),
+        }
+        event = completed_event(attributes, defaults)
+        await self.perform("emit", {"event": event})
+        return event
+
+    # Branches, functions and sub-workflows
+
+    def _child(self, prefix: str, path: Path, workflow: Workflow | None = None) -> "Flow":
+        if workflow is None:
+            child = type(self)(self._scheduler, self._workflow, self.shared, self.initial_context)
+        else:
+            child = type(self)(self._scheduler, workflow, SimpleNamespace(), {})
+        child._prefix, child._path, child._timers, child._depth = prefix, path, self._timers, self._depth
+        return child
+
+    def _callee(self, path: Path, workflow: Workflow | None = None) -> "Flow":
+        if self._depth >= CALL_DEPTH:
+            raise Fault("runtime", f"Functions and sub-workflows call each other more than {CALL_DEPTH} deep")
+        callee = self._child(self._key("call"), path, workflow)
+        callee._depth += 1
+        return callee
+
+    def _branches(self, bodies: Sequence[Body], args: tuple[Json, ...]) -> list[Any]:
+        key = self._key("fork")
+        return [
+            self._child(f"{key}.{index}", (*self._path, index)).enter(body, *args)
+            for index, body in enumerate(bodies)
+        ]
+
+    async def fork(self, bodies: Sequence[Body], *args: Json) -> Json:
+        """The outputs of all the branches, in their order."""
+        outputs = await join(self._branches(bodies, args), self._path, len(bodies))
+        return [outputs[index] for index in range(len(bodies))]
+
+    async def compete(self, bodies: Sequence[Body], data: Json, *args: Json) -> Json:
+        """The output of the first branch to complete, or `data` if all are skipped."""
+        outputs = await join(self._branches(bodies, (data, *args)), self._path, 1, tolerant=True)
+        return next(iter(outputs.values()), data)
+
+    async def call(self, name: str, body: Body, data: Json, *, arguments: Json = None) -> Json:
+        """Call a function that the workflow defines, unless one of that name is bound."""
+        if name in self._scheduler.functions:
+            return await self.call_bound(name, data if arguments is None else arguments)
+        return await self._callee(self._path).enter(body, data)
+
+    async def call_bound(self, name: str, arguments: Json) -> Json:
+        return await self.perform("function", {"name": name, "arguments": arguments})
+
+    async def run_workflow(self, workflow: Workflow, data: Json) -> Json:
+        return await self._callee(self._path, workflow).enter(workflow.body, data)
+
+    def start_workflow(self, workflow: Workflow, data: Json) -> None:
+        """Run a sub-workflow in the background. The run lasts until it ends, and only logs its fault."""
+        callee = self._callee(self._path, workflow)
+
+        async def strand(path: Path) -> None:
+            callee._path, callee._timers = path, ()
+            try:
+                await callee.enter(workflow.body, data)
+            except Fault as fault:
+                import logging
+
+                logging.getLogger("swfc").warning("%s", redacted(fault, self._scheduler.secrets))
+
+        self._scheduler.detach(strand)

@@ -1,0 +1,62 @@
+"""From a module's `run` to the workflow's output."""
+
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from .definitions import Workflow
+from .errors import Fault, Json
+from .flow import Flow
+from .host import Host
+from .scheduler import Scheduler
+from .secrecy import redacted
+from .tracing import TracedFlow
+
+Functions = Mapping[str, Callable[..., Any]] | object
+"""A mapping of names to functions, or an object or module that has them as attributes."""
+
+Secrets = Mapping[str, Json]
+
+
+async def run_workflow(
+    workflow: Workflow,
+    input: Json,
+    functions: Functions | None,
+    secrets: Secrets | None,
+    context: Json,
+    host: Host | None,
+) -> Json:
+    bound = {} if functions is None else _bindings(workflow, functions)
+    scheduler = Scheduler(workflow, host, bound, secrets or {})
+    flow_type, body = Flow, workflow.body
+    if host is not None or workflow.effects:
+        if scheduler.session.tracing:
+            flow_type = TracedFlow
+        if scheduler.session.refusal is not None:
+            body, input = _refuse, scheduler.session.refusal
+    flow = flow_type(scheduler, workflow, SimpleNamespace(), {} if context is None else context)
+    try:
+        return await scheduler.drive(flow.enter(body, input))
+    except Fault as fault:
+        error = redacted(fault, scheduler.secrets)
+    # Outside the handler, so that the fault and its secrets are not chained to it.
+    raise error
+
+
+async def _refuse(flow: Flow, problem: Json) -> Json:
+    raise Fault.of(problem)
+
+
+def _bindings(workflow: Workflow, functions: Functions) -> dict[str, Callable[..., Any]]:
+    """Each function under the workflow's name for it. In Python, `send-mail` may be spelt `send_mail`."""
+    found = {}
+    for name in (*workflow.functions, *workflow.optional_functions):
+        for spelling in (name, "".join(letter if letter.isalnum() else "_" for letter in name)):
+            if isinstance(functions, Mapping):
+                function = functions.get(spelling)
+            else:
+                function = getattr(functions, spelling, None)
+            if callable(function):
+                found[name] = function
+                break
+    return found

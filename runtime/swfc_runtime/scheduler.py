@@ -1,0 +1,146 @@
+"""Moves a run's coroutines, one at a time, as the host's answers arrive.
+
+Generated code never awaits asyncio. Its coroutines yield to the scheduler: `None` when they wait for an
+effect, or the keys of the timers around them at a checkpoint. A fork steps its branches in the same way.
+So the order in which branches move follows from the order of the answers alone, on any event loop.
+"""
+
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator, Mapping
+from itertools import chain, repeat
+from types import coroutine
+from typing import Any, NamedTuple
+
+from .definitions import Workflow
+from .errors import Json, WorkflowWaiting
+from .host import Answer, Effect, Host, Session
+
+Path = tuple[int, ...]
+"""Which strand of the run, then which branch of each fork on the way down."""
+
+Strand = Coroutine[Any, Any, Json]
+Signal = tuple[str, ...] | None
+
+
+class Wake(NamedTuple):
+    path: Path
+    answer: Answer
+
+
+class Expired(BaseException):
+    """A timer has ended. This passes every `catch` on the way to the timeout that set it."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+
+_PASSES_TO_A_CHECKPOINT = (False,) * 255 + (True,)
+
+
+class Scheduler:
+    __slots__ = (
+        "_checkpoints",
+        "_host",
+        "_pending",
+        "_session",
+        "_strands",
+        "_unstarted",
+        "_workflow",
+        "due",
+        "functions",
+        "secrets",
+        "visits",
+        "waiting",
+    )
+
+    def __init__(
+        self,
+        workflow: Workflow,
+        host: Host | None,
+        functions: Mapping[str, Callable[..., Any]],
+        secrets: Mapping[str, Json],
+    ) -> None:
+        self.functions = functions
+        self.secrets = secrets
+        self.due = chain.from_iterable(repeat(_PASSES_TO_A_CHECKPOINT)).__next__
+        self.visits = 0
+        self.waiting = False
+        self._workflow = workflow
+        self._host = host
+        self._session: Session | None = None
+        self._pending: dict[str, Path] = {}
+        self._strands: dict[int, Strand] = {}
+        self._unstarted: deque[int] | None = None
+        self._checkpoints = 0
+
+    @property
+    def session(self) -> Session:
+        """Opened on first use, so that a pure run on the default host has none."""
+        if self._session is None:
+            if self._host is None:
+                from .hosts.memory import SingleRunHost
+
+                self._host = SingleRunHost()
+            self._session = self._host.open(self._workflow.to_json(), self.functions, self.secrets)
+        return self._session
+
+    def start(self, effect: Effect, path: Path) -> None:
+        self.session.start(effect)
+        self._pending[effect["key"]] = path
+
+    def cancel(self, key: str) -> None:
+        if self._pending.pop(key, None) is not None:
+            self.session.cancel(key)
+
+    def detach(self, make: Callable[[Path], Strand]) -> None:
+        """Add a strand that nothing awaits. It starts when the running one waits."""
+        self.visits += 1
+        self._strands[self.visits] = make((self.visits,))
+        self._unstarted = self._unstarted or deque()
+        self._unstarted.append(self.visits)
+
+    async def drive(self, main: Strand) -> Json:
+        """Run until every strand has ended, and give the output of the main one, whose path is `(0,)`."""
+        strands = self._strands
+        strands[0] = main
+        index, wake, output = 0, None, None
+        try:
+            while True:
+                try:
+                    signal = strands[index].send(wake)
+                    while signal is not None:
+                        signal = strands[index].send(await self._checkpoint(signal))
+                except StopIteration as stop:
+                    del strands[index]
+                    if index == 0:
+                        output = stop.value
+                    if not strands:
+                        return output
+                if self._unstarted:
+                    index, wake = self._unstarted.popleft(), None
+                else:
+                    wake = await self._next()
+                    index = wake.path[0]
+        finally:
+            for strand in strands.values():
+                strand.close()
+            if self._session is not None:
+                await self._session.close()
+
+    async def _next(self) -> Wake:
+        answer = await self.session.next()
+        if answer is None:
+            self.waiting = True
+            raise WorkflowWaiting("The workflow waits for an event, and no source of events is attached")
+        return Wake(self._pending.pop(answer["key"]), answer)
+
+    async def _checkpoint(self, timers: tuple[str, ...]) -> Wake | None:
+        self._checkpoints += 1
+        key = await self.session.checkpoint(self._checkpoints, timers)
+        return None if key is None else Wake(self._pending.pop(key), {"key": key, "value": None})
+
+
+@coroutine
+def suspend(signal: Signal) -> Generator[Signal, Any, Any]:
+    """Hand control to the scheduler, and give the `Wake` that it comes back with."""
+    return (yield signal)

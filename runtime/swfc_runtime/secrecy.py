@@ -1,0 +1,60 @@
+"""Keeps secrets out of the errors that leave a run."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote
+
+from .errors import Fault, Json, WorkflowError
+
+MASK = "***"
+
+# Anything shorter turns up in every sentence, and masking it would show what it is.
+_SHORTEST = 4
+
+
+def redacted(fault: Fault, secrets: Mapping[str, Json]) -> WorkflowError:
+    problem = fault.problem
+    spellings = sorted(set(_spellings(dict(secrets))), key=len, reverse=True)
+    title, detail = (_mask(problem.get(name), spellings) for name in ("title", "detail"))
+    return WorkflowError(
+        problem.get("type", ""),
+        problem.get("status", 500),
+        title=title,
+        detail=detail,
+        instance=problem.get("instance"),
+        place=fault.place,
+    )
+
+
+def _spellings(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _spellings(item)
+    elif value is not None and not isinstance(value, bool) and len(text := str(value)) >= _SHORTEST:
+        escaped = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text))
+        yield from (text, quote(text, safe="", errors="replace"), *(quoted[1:-1] for quoted in escaped))
+
+
+def _mask(value: Json, spellings: list[str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _mask(item, spellings) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mask(item, spellings) for item in value]
+    if not isinstance(value, str):
+        return value
+    for spelling in spellings:
+        value = value.replace(spelling, MASK)
+    # Messages cut long values short with an ellipsis, which leaves the start of a secret.
+    *cut, last = re.split(r"(\.\.\.|…)", value)
+    return "".join(_mask_start(piece, spellings) for piece in cut) + last
+
+
+def _mask_start(text: str, spellings: list[str]) -> str:
+    for spelling in spellings:
+        start = text.rfind(spelling[:_SHORTEST], max(0, len(text) - len(spelling)))
+        while start >= 0:
+            if spelling.startswith(text[start:]):
+                return text[:start] + MASK
+            start = text.rfind(spelling[:_SHORTEST], max(0, len(text) - len(spelling)), start + _SHORTEST - 1)
+    return text

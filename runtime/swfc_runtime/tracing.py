@@ -1,0 +1,70 @@
+"""Tells the host when tasks start and end.
+
+Generated code only says which task is current. That the one before it has completed follows from the
+pointers: a task lasts for as long as the current one lies inside it.
+"""
+
+from typing import Any
+
+from .definitions import Body, Task, Workflow
+from .errors import Fault, Json
+from .flow import End, Flow
+from .scheduler import Scheduler
+
+
+class TracedFlow(Flow):
+    def __init__(self, scheduler: Scheduler, workflow: Workflow, shared: Any, context: Json) -> None:
+        self._open: list[tuple[Task, int]] = []
+        super().__init__(scheduler, workflow, shared, context)
+        self.runs_if = self._runs_if
+
+    @property
+    def task(self) -> Task:
+        return self._task
+
+    @task.setter
+    def task(self, task: Task) -> None:
+        while self._open and not task.reference.startswith(self._open[-1][0].reference + "/"):
+            self._report(*self._open.pop(), "completed")
+        self._task = task
+        if task.name is not None:
+            self._scheduler.visits += 1
+            self._open.append((task, self._scheduler.visits))
+            self._report(*self._open[-1], "running")
+
+    def _runs_if(self, condition: object) -> bool:
+        if not condition:
+            self._report(*self._open.pop(), "skipped")
+        return bool(condition)
+
+    def resume(self, task: Task) -> None:
+        self._return_to(task, "completed")
+
+    def catch(self, fault: Fault, task: Task) -> Json:
+        self._place(fault)
+        self._return_to(task, "faulted")
+        return fault.problem
+
+    def _interrupt(self, task: Task) -> None:
+        self._return_to(task, "cancelled")
+
+    async def enter(self, body: Body, *args: Json) -> Json:
+        status = "cancelled"
+        try:
+            output = await super().enter(body, *args)
+            status = "completed"
+            return output
+        except (Fault, End) as outcome:
+            status = "faulted" if isinstance(outcome, Fault) else "completed"
+            raise
+        finally:
+            self._return_to(Task(None, "", 0), "waiting" if self._scheduler.waiting else status)
+
+    def _return_to(self, task: Task, status: str) -> None:
+        while self._open and self._open[-1][0] is not task:
+            self._report(*self._open.pop(), status)
+        self._task = task
+
+    def _report(self, task: Task, visit: int, status: str) -> None:
+        record = {"visit": visit, "name": task.name, "reference": task.reference, "status": status}
+        self._scheduler.session.trace(record)

@@ -1,0 +1,152 @@
+"""The statements of one function, as plain data for the templates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from textwrap import shorten
+
+from ..expressions.tree import Attribute, Expr, Index, Intrinsic, Local, Not
+from ..ir import nodes as ir
+from ..ir.build import FLOW
+from ..ir.traverse import nodes
+from .expressions import ExpressionWriter
+from .names import FunctionNames, ModuleNames
+from .quoting import comment
+
+_LONGEST_NOTE = 72
+
+
+@dataclass(frozen=True)
+class Statement:
+    code: str
+    body: "list[Statement] | None" = None
+    comments: tuple[str, ...] = ()
+    starts_paragraph: bool = False
+
+
+def task_name(names: ModuleNames, task: ir.TaskInfo) -> str:
+    return names.name(task, f"workflow {task.reference}" if task.name is None else task.name, constant=True)
+
+
+class StatementWriter:
+    def __init__(self, function: ir.Function, module: ModuleNames) -> None:
+        self._module = module
+        self._names = FunctionNames(module)
+        self._names.local(FLOW)
+        self.parameters = [self._names.local(parameter) for parameter in function.parameters]
+        self._expressions = ExpressionWriter(self._names)
+        self._declared: set[Expr] = set(function.parameters)
+        self._read = {node for node in nodes(function.body) if isinstance(node, Local)} | self._declared
+        self._handlers = 0
+        self._caught: dict[str, str] = {}
+
+    def block(self, block: ir.Block) -> list[Statement]:
+        return [written for stmt in block for written in self._statement(stmt)]
+
+    def _statement(self, stmt: ir.Stmt) -> Iterator[Statement]:
+        match stmt:
+            case ir.Enter(task):
+                title = f"{task.reference[1:] if task.name is None else task.name} (line {task.span.line})"
+                heading = comment(f"{title}: {_shortened(task.note)}" if task.note else title)
+                yield Statement(f"flow.task = {task_name(self._module, task)}", None, (heading,), True)
+            case ir.Resume(task):
+                yield Statement(f"flow.resume({task_name(self._module, task)})", starts_paragraph=True)
+            case ir.Assign(target, value):
+                yield self._assignment(target, self._value(value), isinstance(value, ir.Await | Intrinsic))
+            case ir.If(arms, orelse):
+                for number, arm in enumerate(arms):
+                    code = f"{'elif' if number else 'if'} {self._condition(arm.test)}"
+                    notes = (comment(_shortened(arm.note)),) if arm.note else ()
+                    yield Statement(code, self.block(arm.body), notes)
+                if orelse:
+                    yield Statement("else", self.block(orelse))
+            case ir.ForEach():
+                yield Statement(self._for(stmt), self.block(stmt.body))
+            case ir.Loop(body):
+                yield Statement(
+                    "while True", self.block(body), starts_paragraph=isinstance(body[0], ir.Enter)
+                )
+            case ir.Try():
+                yield from self._try(stmt)
+            case ir.Timeout(seconds, body):
+                yield Statement(f"with flow.timeout({self._value(seconds)})", self.block(body))
+            case ir.UntilEnd(target, body):
+                yield Statement("try", self.block(body))
+                end = self._exception("end")
+                ended = self._assignment(target, f"{end}.output", False)
+                yield Statement(f"except {self._module.runtime('End')} as {end}", [ended])
+            case ir.Raise(Expr() as error):
+                yield self._raise(f"flow.error({self._value(error)})")
+            case ir.End(value):
+                yield self._raise(f"{self._module.runtime('End')}({self._value(value)})")
+            case ir.Return(value):
+                yield Statement(f"return {self._value(value)}")
+            case ir.Raise() | ir.Break() | ir.Continue():
+                yield Statement(type(stmt).__name__.lower())
+            case _:
+                raise NotImplementedError(stmt)
+
+    def _value(self, value: Expr) -> str:
+        if isinstance(value, ir.Await):
+            return f"await {self._expressions.value(value.call)}"
+        return self._expressions.value(value)
+
+    def _condition(self, test: Expr) -> str:
+        match test:
+            case ir.Await():
+                return self._value(test)
+            case Not(ir.Await() as operand):
+                return f"not {self._value(operand)}"
+            case Intrinsic("runs_if", (condition,)):
+                return f"flow.runs_if({self._expressions.condition(condition)})"
+        return self._expressions.condition(test)
+
+    def _assignment(self, target: ir.Variable | None, value: str, is_call: bool) -> Statement:
+        if target is None or self._is_unread(target):
+            # The value is still computed, since that may fail.
+            return Statement(value if is_call else f"_ = {value}")
+        annotation = ": Json" if isinstance(target, Local) and target not in self._declared else ""
+        return Statement(f"{self._target(target)}{annotation} = {value}")
+
+    def _is_unread(self, target: ir.Variable) -> bool:
+        return isinstance(target, Local) and target not in self._read
+
+    def _target(self, target: ir.Variable) -> str:
+        self._declared.add(target)
+        match target:
+            case Index(frame, key):
+                return f"{self._value(frame)}[{self._value(key)}]"
+            case Attribute():
+                return self._value(target)
+        return "_" if self._is_unread(target) else self._names.local(target)
+
+    def _for(self, loop: ir.ForEach) -> str:
+        items = f"{self._module.runtime('as_array')}({self._value(loop.items)})"
+        if self._is_unread(loop.index):
+            return f"for {self._target(loop.item)} in {items}"
+        return f"for {self._target(loop.index)}, {self._target(loop.item)} in enumerate({items})"
+
+    def _try(self, stmt: ir.Try) -> Iterator[Statement]:
+        yield Statement("try", self.block(stmt.body))
+        fault = self._exception("fault")
+        caught = self._assignment(
+            stmt.error, f"flow.catch({fault}, {task_name(self._module, stmt.owner)})", True
+        )
+        self._handlers += 1
+        handler = [caught, *self.block(stmt.handler)]
+        self._handlers -= 1
+        yield Statement(f"except {self._module.runtime('Fault')} as {fault}", handler)
+        if stmt.orelse:
+            yield Statement("else", self.block(stmt.orelse))
+
+    def _exception(self, word: str) -> str:
+        """Only a handler's first line reads its exception, so all of them can share one name."""
+        if word not in self._caught:
+            self._caught[word] = self._names.temporary(word)
+        return self._caught[word]
+
+    def _raise(self, exception: str) -> Statement:
+        return Statement(f"raise {exception} from None" if self._handlers else f"raise {exception}")
+
+
+def _shortened(note: str) -> str:
+    return shorten(note, _LONGEST_NOTE, placeholder=" ...")

@@ -1,0 +1,67 @@
+"""What the workflows of one module share while they are lowered."""
+
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from ..expressions.tree import Constant, Expr, Local
+from ..ir import nodes as ir
+from ..source.diagnostics import Report
+from ..source.nodes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    root: Node
+    path: Path | None
+    """None for text that has no folder."""
+
+
+class Compilation:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.constants: list[tuple[Constant, Expr]] = []
+        self.queue: deque[tuple[Document, Constant]] = deque()
+        """The workflows that are still to be lowered."""
+        self.documents: dict[Path, Document | None] = {}
+        """The files that were read in search of sub-workflows."""
+        self._serials = count(1000)
+        self._named: dict[Hashable, Constant] = {}
+
+    def name(self, text: str) -> Constant:
+        return Constant(text, next(self._serials))
+
+    def local(self, text: str) -> Local:
+        return Local(text, next(self._serials))
+
+    def constant(self, owner: Hashable, text: str, value: Callable[[], Expr]) -> Constant:
+        """Defines the value at the top of the module, once for each owner."""
+        if owner not in self._named:
+            self._named[owner] = self.name(text)
+            self.constants.append((self._named[owner], value()))
+        return self._named[owner]
+
+    def workflow(self, document: Document, text: str) -> Constant:
+        """The name of the document's workflow, which becomes a part of the module."""
+        if document not in self._named:
+            self._named[document] = self.name(text)
+            self.queue.append((document, self._named[document]))
+        return self._named[document]
+
+
+class Kept:
+    """A value that is put aside only if something turns out to read it."""
+
+    def __init__(self, variable: ir.Variable) -> None:
+        self._variable = variable
+        self.is_read = False
+
+    def read(self) -> ir.Variable:
+        self.is_read = True
+        return self._variable
+
+    def saving(self, value: Expr) -> ir.Block:
+        """To be called once all that may read it has been lowered."""
+        return (ir.Assign(self._variable, value),) if self.is_read else ()

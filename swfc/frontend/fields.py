@@ -1,0 +1,169 @@
+"""Checks the shape of a source tree. A wrong shape is reported and read as absent, so checking goes on."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from ..source.diagnostics import Report
+from ..source.nodes import Node
+from ..source.suggest import choices, nearest, suggest
+
+_KINDS: dict[type, str] = {
+    type(None): "nothing",
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
+
+
+class Fields:
+    def __init__(self, report: Report, borrowed: Mapping[str, tuple[str, ...]]) -> None:
+        """`borrowed` gives, for keys that other tools use, what this language may call them."""
+        self.report = report
+        self._borrowed = borrowed
+
+    def wrong_type(self, node: Node, wanted: str, hint: str = "") -> None:
+        found = _KINDS[type(node.value)]
+        if node.value is None:
+            hint = hint or "give it a value, or check the indentation of the lines below"
+        elif wanted == "text" and not isinstance(node.value, list | dict):
+            hint = hint or f"put it in quotes: '{node.written()}'"
+        elif wanted.startswith("a list") and isinstance(node.value, dict):
+            hint = hint or "start each item with `- `"
+        where = node.place if node.value is None or isinstance(node.value, list | dict) else node.span
+        shown = found if node.value is None or isinstance(node.value, list | dict) else f"`{_brief(node)}`"
+        self.report.error(
+            where, "wrong-type", f"{_subject(node)} must be {wanted}, not {shown}", hint or f"write {wanted}"
+        )
+
+    def entries(self, node: Node | None) -> dict[str, Node]:
+        """A mapping with keys of the user's choice."""
+        if node is not None and isinstance(node.value, dict):
+            return node.value
+        if node is not None:
+            self.wrong_type(node, "a mapping")
+        return {}
+
+    def mapping(
+        self, node: Node | None, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, Node]:
+        """The known entries of a mapping. Unknown and missing keys are errors."""
+        entries = self.entries(node)
+        meant = {
+            self.unknown_key(key, item, known, entries) for key, item in entries.items() if key not in known
+        }
+        if node is not None and isinstance(node.value, dict):
+            for key in required:
+                if key not in entries and key not in meant:
+                    self.missing(node, [key])
+        return {key: item for key, item in entries.items() if key in known}
+
+    def unknown_key(
+        self, key: str, item: Node, known: Collection[str], present: Collection[str]
+    ) -> str | None:
+        """Reports it, and gives the key that was probably meant."""
+        free = [name for name in known if name not in present]
+        meant = next((name for name in self._borrowed.get(key, ()) if name in known), None) or nearest(
+            key, free
+        )
+        hint = f"did you mean `{meant}`?" if meant else f"expected {choices(known)}" if known else "remove it"
+        self.report.error(item.place, "unknown-key", f"unknown key `{key}`", hint)
+        return meant
+
+    def missing(self, node: Node, keys: Collection[str]) -> None:
+        message = f"{_subject(node)} needs {choices(keys)}"
+        self.report.error(
+            node.place, "missing-key", message, "add it" if len(keys) == 1 else "add one of them"
+        )
+
+    def one_key(self, node: Node, entries: Mapping[str, Node], keys: Collection[str]) -> str | None:
+        """The one of `keys` that `entries` has, which `mapping` gave for the node."""
+        present = [key for key in entries if key in keys]
+        for key in present[1:]:
+            self.clash(key, entries[key], present[0])
+        if not present and isinstance(node.value, dict) and len(entries) == len(node.value):
+            self.missing(node, keys)
+        return present[0] if present else None
+
+    def clash(self, key: str, item: Node, earlier: str, hint: str = "keep one of them") -> None:
+        self.report.error(item.place, "conflicting-keys", f"`{key}` cannot stand beside `{earlier}`", hint)
+
+    def items(self, node: Node | None) -> list[Node]:
+        if node is not None and isinstance(node.value, list):
+            return node.value
+        if node is not None:
+            self.wrong_type(node, "a list")
+        return []
+
+    def named_items(self, node: Node | None, noun: str) -> Iterator[tuple[int, str, Node]]:
+        """The position, name and definition of each item of a list such as `- name: definition`."""
+        for index, item in enumerate(self.items(node)):
+            if not isinstance(item.value, dict) or not item.value:
+                message = f"a {noun} must be a name with its definition below it"
+                self.report.error(
+                    item.span, "wrong-type", message, "write `- name:`, and indent the rest under it"
+                )
+                continue
+            (name, definition), *others = item.value.items()
+            if others:
+                key, extra = others[0]
+                message = f"`{key}` stands beside the name of the {noun} `{name}`"
+                hint = f"indent it under the {noun}'s name or, if it is another {noun}, start it with `- `"
+                self.report.error(extra.place, "conflicting-keys", message, hint)
+            if not others or isinstance(definition.value, dict):
+                yield index, name, definition
+
+    def text(self, node: Node | None, default: str = "") -> str:
+        if node is not None and isinstance(node.value, str):
+            return node.value
+        if node is not None:
+            self.wrong_type(node, "text")
+        return default
+
+    def flag(self, node: Node | None, default: bool) -> bool:
+        if node is not None and isinstance(node.value, bool):
+            return node.value
+        if node is not None:
+            self.wrong_type(node, "`true` or `false`")
+        return default
+
+    def count(self, node: Node | None) -> int | None:
+        if node is not None and type(node.value) is int and node.value >= 0:
+            return node.value
+        if node is not None:
+            self.wrong_type(node, "a whole number, 0 or more", "write it in digits, without quotes")
+        return None
+
+    def choice(self, node: Node | None, allowed: Collection[str], default: str = "") -> str:
+        word = self.text(node, default)
+        if node is not None and isinstance(node.value, str) and word not in allowed:
+            message = f"{_subject(node)} cannot be `{_brief(node)}`"
+            self.report.error(node.span, "invalid-value", message, suggest(word, allowed))
+            return default
+        return word
+
+    def lookup(self, node: Node, defined: Mapping[str, Node], noun: str, section: str) -> Node | None:
+        """The definition that the node names."""
+        name = self.text(node)
+        if name not in defined and isinstance(node.value, str):
+            hint = suggest(name, defined, f"define it under `{section}`")
+            self.report.error(node.span, "undefined-name", f"no {noun} is named `{name}`", hint)
+        return defined.get(name)
+
+
+def key_of(node: Node) -> str | None:
+    """The key that the node is the value of, as it was written."""
+    if (span := node.key_span) is None:
+        return None
+    return span.source.lines[span.line - 1][span.column - 1 : span.column - 1 + span.length].strip("\"'")
+
+
+def _subject(node: Node) -> str:
+    key = key_of(node)
+    return f"`{key}`" if key else "this"
+
+
+def _brief(node: Node) -> str:
+    text = node.written()
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,130 @@
+"""The `call` task."""
+
+import re
+
+from ...expressions.tree import Expr, Literal
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA
+from ...source.nodes import Node
+from ...source.suggest import nearest, suggest, within_two_edits
+from ..embedding import check_parameters
+from . import protocols, resources, shapes
+from .authentication import authentication
+from .site import Site, Task
+
+_TOKEN = re.compile(r"[A-Za-z][A-Za-z-]*")
+_REPLY = {"output": shapes.one_of("content", "raw", "response"), "redirect": shapes.flag}
+_BUILT_IN = ("http", "openapi", *protocols.CALLS)
+
+
+def call(task: Task) -> ir.Block:
+    site, target, arguments = task.site, task.entries["call"], task.entries.get("with")
+    name = site.fields.text(target)
+    if name not in _BUILT_IN:
+        return _function(site, name, target, arguments) if isinstance(target.value, str) else ()
+    if arguments is None:
+        site.fields.missing(task.node, ["with"])
+        return ()
+    if name == "http":
+        return _exchange(task, "http", _http(site, arguments))
+    if name == "openapi":
+        return _exchange(task, "openapi", _openapi(site, arguments, task.name))
+    site.unit.not_performed(target, f"`call: {name}`")
+    return (ir.Assign(DATA, build.perform(name, protocols.CALLS[name](task, arguments))),)
+
+
+def _exchange(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
+    if not task.authorization.is_read or "authentication" not in fields:
+        return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
+    reply = task.local("reply")
+    return (
+        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": Literal(True)}))),
+        *task.authorization.saving(build.field(reply, "authorization")),
+        ir.Assign(DATA, build.field(reply, "output")),
+    )
+
+
+def _http(site: Site, node: Node) -> dict[str, Expr]:
+    known = {
+        "method": _method,
+        "headers": shapes.mapping,
+        "query": shapes.mapping,
+        "body": shapes.anything,
+        **_REPLY,
+    }
+    fields: dict[str, Expr] = {}
+    for key, item in site.fields.mapping(node, ["endpoint", *known], ("method", "endpoint")).items():
+        fields |= (
+            resources.endpoint_fields(site, item) if key == "endpoint" else {key: known[key](site, item)}
+        )
+    return fields
+
+
+def _method(site: Site, node: Node) -> Expr:
+    method = shapes.text(site, node)
+    if isinstance(method, Literal) and isinstance(method.value, str) and not _TOKEN.fullmatch(method.value):
+        message = f"`{method.value}` is not an HTTP method"
+        site.report.error(node.span, "invalid-value", message, "write one word, such as `get` or `post`")
+    return method
+
+
+def _openapi(site: Site, node: Node, name: str) -> dict[str, Expr]:
+    known = {
+        "operationId": shapes.text,
+        "parameters": shapes.mapping,
+        "authentication": authentication,
+        **_REPLY,
+    }
+    entries = site.fields.mapping(node, ["document", *known], ("document", "operationId"))
+    fields = {key: known[key](site, item) for key, item in entries.items() if key != "document"}
+    document = resources.locate(site, entries["document"]) if "document" in entries else None
+    if isinstance(document, Expr):
+        return {"document": document, **fields}
+    if document is None or not isinstance((identity := entries.get("operationId", node)).value, str):
+        return fields
+    operation = site.unit.folder.operation(document, identity)
+    if operation is not None:
+        check_parameters(operation, entries.get("parameters"), identity, site.report)
+    del fields["operationId"]
+    return {
+        "operation": resources.constant(site.unit, identity, f"{name} operation", lambda: operation),
+        **fields,
+    }
+
+
+def _function(site: Site, name: str, target: Node, arguments: Node | None) -> ir.Block:
+    given = None if arguments is None else shapes.mapping(site, arguments)
+    unit, none = site.unit, Literal({})
+    if name in unit.functions:
+        unit.used.add(unit.definitions["functions"][name])
+        keywords = {"arguments": none} if given is None else {}
+        return (
+            ir.Assign(
+                DATA,
+                ir.Await(build.flow("call", Literal(name), unit.functions[name], given or DATA, **keywords)),
+            ),
+        )
+    if "@" in name or ":" in name or "/" in name:
+        _check_catalog(site, name, target)
+        arguments_of_call = build.record({"function": Literal(name), "arguments": given or none})
+        return (ir.Assign(DATA, build.perform("catalog", arguments_of_call)),)
+    close = [
+        known for known in (*unit.functions, *_BUILT_IN) if within_two_edits(name.lower(), known.lower())
+    ]
+    if close or not name:
+        hint = f"did you mean `{nearest(name, close) or close[0]}`?" if close else "name a function"
+        site.report.error(target.span, "undefined-name", f"no function is named `{name}`", hint)
+    else:
+        hint = "bind a Python function of that name, with `--bind` or `functions=`"
+        site.report.warning(target.span, "unbound-function", f"the workflow does not define `{name}`", hint)
+    return (ir.Assign(DATA, ir.Await(build.flow("call_bound", Literal(name), given or none))),)
+
+
+def _check_catalog(site: Site, name: str, target: Node) -> None:
+    catalogs = {"default", *site.unit.definitions.get("catalogs", {})}
+    if "@" in name and "://" not in name and (catalog := name.rpartition("@")[2]) not in catalogs:
+        hint = suggest(catalog, sorted(catalogs), "define it under `use.catalogs`")
+        site.report.error(target.span, "undefined-name", f"no catalog is named `{catalog}`", hint)
+    else:
+        site.unit.not_performed(target, "a function from a catalog")

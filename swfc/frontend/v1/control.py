@@ -1,0 +1,83 @@
+"""The `do`, `for`, `fork`, `switch`, `set` and `wait` tasks."""
+
+from dataclasses import replace
+
+from ...expressions.tree import Attribute, Expr
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA
+from .site import Target, Task
+from .values import duration, expression, source_of, transform, value, variable_name
+
+
+def set_(task: Task) -> ir.Block:
+    return (ir.Assign(DATA, transform(task.site, task.entries["set"])),)
+
+
+def wait(task: Task) -> ir.Block:
+    return (ir.Assign(None, ir.Await(build.flow("sleep", duration(task.site, task.entries["wait"])))),)
+
+
+def do(task: Task) -> ir.Block:
+    done = Target(f"{task.name} done")
+    return (*task.tasks(replace(task.site, exit=done.jump).at("do"), task.entries["do"]), *done.here())
+
+
+def for_(task: Task) -> ir.Block:
+    site, fields = task.site, task.site.fields
+    entries = fields.mapping(task.entries["for"], ("each", "in", "at"), ["in"])
+    items: Expr = build.NULL
+    if (node := entries.get("in")) is not None:
+        items = value(site, node) if isinstance(node.value, list) else expression(site, node)
+    item_name = variable_name(site, entries.get("each"), "item")
+    index_name = variable_name(site, entries.get("at"), "index")
+    if item_name == index_name:
+        where = entries.get("at") or entries["each"]
+        message = f"the item and its index are both named `{item_name}`"
+        site.report.error(where.span, "invalid-value", message, "give `each` and `at` different names")
+    inner, item = task.later.declare(item_name)
+    inner, index = inner.declare(index_name)
+    done = Target(f"{task.name} done")
+    body = task.tasks(replace(inner, exit=done.jump).at("do"), task.entries.get("do"))
+    if (condition := task.entries.get("while")) is not None:
+        note = f"while {source_of(condition)}"
+        body = (build.when(build.negated(expression(inner, condition)), *done.jump(), note=note), *body)
+    return (ir.ForEach(item, index, items, body), *done.here())
+
+
+def fork(task: Task) -> ir.Block:
+    site = task.site
+    entries = site.fields.mapping(task.entries["fork"], ("branches", "compete"), ["branches"])
+    compete = site.fields.flag(entries.get("compete"), False)
+    skipped = (ir.Return(Attribute(build.FLOW, "SKIPPED")),) if compete else ()
+    branches = []
+    for index, name, node in site.fields.named_items(entries.get("branches"), "branch"):
+        done = Target(f"{name} done")
+        inner = replace(site, exit=done.jump, end=site.unit.end_from_afar).at("fork", "branches", index, name)
+        branches.append(
+            ir.Branch(name, (task.branch(inner, name, node, skipped), *done.here(), ir.Return(DATA)))
+        )
+    return (ir.Fork(DATA, "compete" if compete else "fork", tuple(branches)),)
+
+
+def switch(task: Task) -> ir.Block:
+    site, node = task.site, task.entries["switch"]
+    if node.value == []:
+        site.report.error(
+            node.place, "invalid-value", "this switch has no case", "add one, with `when` and `then`"
+        )
+    arms: list[ir.Arm] = []
+    default: tuple[str, ir.Block] | None = None
+    for _, name, case in site.fields.named_items(node, "case"):
+        entries = site.fields.mapping(case, ("when", "then"), ["then"])
+        jump = task.then(entries["then"]) if "then" in entries else ()
+        if (condition := entries.get("when")) is not None:
+            arms.append(ir.Arm(expression(site, condition), jump, f"{name}: {source_of(condition)}"))
+        elif not isinstance(case.value, dict) or len(entries) < len(case.value):
+            continue
+        elif default is None:
+            default = (name, jump)
+        else:
+            message = f"the case `{name}` has no `when`, and `{default[0]}` is the default already"
+            site.report.error(case.place, "conflicting-keys", message, "give one of them a `when`")
+    return (*([ir.If(tuple(arms))] if arms else []), *(default[1] if default else ()))

@@ -1,0 +1,129 @@
+"""The `raise` and `try` tasks, and retry policies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ...expressions.tree import Expr, Intrinsic, Literal, Not
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA
+from ...source.nodes import Node
+from . import shapes
+from .site import Site, Target, Task
+from .values import duration, expression, variable_name
+
+_FIELDS = {
+    "type": shapes.text,
+    "status": shapes.count,
+    "instance": shapes.text,
+    "title": shapes.text,
+    "detail": shapes.text,
+}
+_BACKOFFS = ("constant", "linear", "exponential")
+
+error = shapes.record(_FIELDS, ("type", "status"))
+
+
+def raise_(task: Task) -> ir.Block:
+    site = task.site
+    node = site.fields.mapping(task.entries["raise"], ["error"], ["error"]).get("error")
+    if node is not None and isinstance(node.value, str):
+        node = site.unit.definition(node, "errors", "error")
+    return () if node is None else (ir.Raise(error(site, node)),)
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    settings: dict[str, Expr]
+    attempt_seconds: Expr | None
+    condition: Expr | None
+
+
+def try_(task: Task) -> ir.Block:
+    site = task.site
+    entries = site.fields.mapping(
+        task.entries.get("catch"), ("errors", "as", "when", "exceptWhen", "retry", "do", "then")
+    )
+    tried, done = Target(f"{task.name} tried"), Target(f"{task.name} done")
+    body = (*task.tasks(replace(site, exit=tried.jump).at("try"), task.entries["try"]), *tried.here())
+
+    catching, caught = site.declare(variable_name(site, entries.get("as"), "error"))
+    tests = [*_filter(site, entries.get("errors"), caught), *_conditions(catching, entries, caught)]
+    handler: list[ir.Stmt] = [ir.Assign(DATA, task.input.read())]
+    if (test := build.all_of(tests)) is not None:
+        handler.append(build.when(build.negated(test), ir.Raise(None)))
+
+    start: ir.Block = ()
+    if (policy := _named_policy(site, catching, entries.get("retry"), caught)) is not None:
+        retry, attempt = task.local("retry"), Target(f"{task.name} attempt")
+        again: ir.Stmt = build.when(ir.Await(Intrinsic("again", (), retry)), *attempt.jump())
+        handler.append(again if policy.condition is None else build.when(policy.condition, again))
+        if "do" not in entries and "then" not in entries:
+            handler.append(ir.Raise(None))
+        start = (ir.Assign(retry, build.flow("retrying", **policy.settings)), *attempt.here())
+        if policy.attempt_seconds is not None:
+            body = (ir.Timeout(policy.attempt_seconds, body),)
+
+    handler += task.tasks(replace(catching, exit=done.jump).at("catch", "do"), entries.get("do"))
+    handler += done.here()
+    if "then" in entries:
+        handler += task.then(entries["then"])
+    return (*start, ir.Try(task.info, body, caught, tuple(handler)))
+
+
+def retry_policy(site: Site, catching: Site, node: Node, caught: Expr) -> RetryPolicy:
+    fields = site.fields
+    entries = fields.mapping(node, ("when", "exceptWhen", "delay", "backoff", "limit", "jitter"))
+    limit = fields.mapping(entries.get("limit"), ("attempt", "duration"))
+    attempt = fields.mapping(limit.get("attempt"), ("count", "duration"))
+    settings: dict[str, Expr] = {}
+    if "delay" in entries:
+        settings["delay"] = duration(site, entries["delay"])
+    if "backoff" in entries and (backoff := _backoff(site, entries["backoff"])) != "constant":
+        settings["backoff"] = Literal(backoff)
+    if "jitter" in entries:
+        jitter = fields.mapping(entries["jitter"], ("from", "to"), ("from", "to"))
+        settings["jitter"] = build.array(
+            duration(site, jitter[end]) for end in ("from", "to") if end in jitter
+        )
+    if "count" in attempt:
+        settings["retries"] = Literal(fields.count(attempt["count"]))
+    if "duration" in limit:
+        settings["within"] = duration(site, limit["duration"])
+    seconds = duration(site, attempt["duration"]) if "duration" in attempt else None
+    return RetryPolicy(settings, seconds, build.all_of(_conditions(catching, entries, caught)))
+
+
+def _named_policy(site: Site, catching: Site, node: Node | None, caught: Expr) -> RetryPolicy | None:
+    if node is not None and isinstance(node.value, str):
+        node = site.unit.definition(node, "retries", "retry policy")
+    return None if node is None else retry_policy(site, catching, node, caught)
+
+
+def _backoff(site: Site, node: Node) -> str:
+    if isinstance(node.value, str):
+        site.fields.wrong_type(node, "a mapping", f"write `{{{node.value}: {{}}}}`")
+        return "constant"
+    entries = site.fields.mapping(node, _BACKOFFS)
+    kind = site.fields.one_key(node, entries, _BACKOFFS)
+    if kind is not None and entries[kind].value is not None:
+        site.fields.mapping(entries[kind], ())
+    return kind or "constant"
+
+
+def _filter(site: Site, node: Node | None, caught: Expr) -> list[Expr]:
+    if (node := site.fields.mapping(node, ["with"]).get("with")) is None:
+        return []
+    wanted = shapes.fields_of(site, node, {**_FIELDS, "details": shapes.text})
+    if "details" in wanted:
+        if "detail" in wanted:
+            site.fields.one_key(node, site.fields.entries(node), ("detail", "details"))
+        wanted["detail"] = wanted.pop("details")
+    return [build.check("error_matches", caught, build.record(wanted))]
+
+
+def _conditions(site: Site, entries: Mapping[str, Node], caught: Expr) -> list[Expr]:
+    tests = [expression(site, entries["when"], caught)] if "when" in entries else []
+    return (
+        [*tests, Not(expression(site, entries["exceptWhen"], caught))] if "exceptWhen" in entries else tests
+    )

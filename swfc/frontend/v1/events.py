@@ -1,0 +1,225 @@
+"""The `emit` and `listen` tasks."""
+
+from dataclasses import dataclass, replace
+
+from ...expressions.tree import Binary, Call, Expr, Intrinsic, Literal, Local, Not, Pipe
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, check
+from ...source.nodes import Node
+from ..compilation import Kept
+from . import resources, shapes, stages
+from .site import Site, Target, Task, variable
+from .values import expression, is_expression, value, variable_name
+
+_ATTRIBUTES = {
+    **dict.fromkeys(("id", "type", "time", "subject", "datacontenttype"), shapes.text),
+    **dict.fromkeys(("source", "dataschema"), resources.uri),
+}
+_TRUE, _FALSE = Literal(True), Literal(False)
+
+
+def emit(task: Task) -> ir.Block:
+    site, fields = task.site, task.site.fields
+    event = fields.mapping(task.entries["emit"], ["event"], ["event"]).get("event")
+    if (node := fields.mapping(event, ["with"], ["with"]).get("with")) is None:
+        return ()
+    given = fields.entries(node)
+    if "type" not in given and isinstance(node.value, dict):
+        fields.missing(node, ["type"])
+    attributes = {name: _ATTRIBUTES.get(name, shapes.anything)(site, item) for name, item in given.items()}
+    return (ir.Assign(DATA, ir.Await(build.flow("emit", build.record(attributes)))),)
+
+
+@dataclass(frozen=True)
+class _Filter:
+    fixed: Expr
+    """The part without expressions, by which the host picks events."""
+    tests: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class _Strategy:
+    filters: list[_Filter]
+    needs_all: bool = False
+    until: Node | None = None
+
+
+class Iterator:
+    """A `foreach`: the tasks that each event goes through, from `data` to `data`."""
+
+    def __init__(self, task: Task, node: Node, steps: tuple[str, ...]) -> None:
+        fields = task.site.fields
+        entries = fields.mapping(node, ("item", "at", "do", "output", "export"))
+        site, self.item = task.later.at(*steps).declare(variable_name(task.site, entries.get("item"), "item"))
+        site, self.index = site.declare(variable_name(site, entries.get("at"), "index"))
+        self.left = task.local("left")
+        self.can_leave = False
+        done = Target(f"{task.name} item done")
+
+        def leave() -> ir.Block:
+            self.can_leave = True
+            return (ir.Assign(self.left, _TRUE), *done.jump())
+
+        tasks = task.tasks(replace(site, exit=leave).at("do"), entries.get("do"))
+        after = site.providing(output=variable(lambda: DATA))
+        output = stages.output(after, entries.get("output"), f"{task.name} item")
+        self.body = (*tasks, *done.here(), *output, *stages.export(after, entries.get("export"), task.name))
+
+
+def listen(task: Task) -> ir.Block:
+    """
+    listener = flow.listen(filters)
+    loop: take the next event that passes a filter, add it to the output, and leave if that is enough
+    """
+    site, fields = task.later, task.site.fields
+    entries = fields.mapping(task.entries["listen"], ("to", "read"), ["to"])
+    whole = fields.choice(entries.get("read"), ("data", "envelope", "raw"), "data") == "envelope"
+    iterator = Iterator(task, task.entries["foreach"], ("foreach",)) if "foreach" in task.entries else None
+    if "to" not in entries:
+        return ()
+    wait = _Wait(site, task.name, task.input)
+    wanted = wait.strategy(entries["to"])
+    closing = (
+        wait.strategy(wanted.until, closing=True)
+        if wanted.until and isinstance(wanted.until.value, dict)
+        else None
+    )
+    if wanted.needs_all and not wanted.filters:
+        return (ir.Assign(DATA, Literal([])),)
+
+    heard = task.local("events")
+    again, done = Target(f"{task.name} next"), Target(f"{task.name} done")
+    read = wait.event if whole else build.field(wait.event, "data")
+    keep: ir.Block = (ir.Assign(None, Intrinsic("append", (read,), heard)),)
+    if iterator is not None:
+        keep = (
+            ir.Assign(iterator.index, Pipe(heard, Call("length"))),
+            ir.Assign(iterator.item, read),
+            ir.Assign(DATA, iterator.item),
+            *iterator.body,
+            ir.Assign(None, Intrinsic("append", (DATA,), heard)),
+            *([build.when(iterator.left, *done.jump())] if iterator.can_leave else []),
+        )
+        wait.flags += [iterator.left] * iterator.can_leave
+
+    strategies = [wanted] if closing is None else [wanted, closing]
+    alone = sum(len(each.filters) for each in strategies) == 1 and closing is None
+    ending: ir.Block = ()
+    if closing is not None:
+        arms, complete = wait.arms(closing, alone=False)
+        over = (*([build.when(Not(complete), *again.jump())] if complete else []), *done.jump())
+        ending = (
+            (ir.If(tuple(replace(arm, body=(*arm.body, wait.take, *over)) for arm in arms)),)
+            if arms
+            else over
+        )
+    arms, complete = wait.arms(wanted, alone=alone)
+    accept = () if not arms else (ir.If(arms, again.jump()),)
+    if wanted.until is not None and closing is None:
+        complete = expression(site, wanted.until, heard)
+    repeat = again.jump() if closing else (build.when(Not(complete), *again.jump()),) if complete else ()
+    filters = (
+        []
+        if not all(each.filters for each in strategies)
+        else [f.fixed for s in strategies for f in s.filters]
+    )
+    return (
+        ir.Assign(wait.listener, build.flow("listen", *filters)),
+        ir.Assign(heard, Literal([])),
+        *(ir.Assign(flag, _FALSE) for flag in wait.flags),
+        *again.here(),
+        ir.Assign(wait.event, ir.Await(Intrinsic("next", (), wait.listener))),
+        *ending,
+        *accept,
+        wait.take,
+        *keep,
+        *repeat,
+        *done.here(),
+        ir.Assign(DATA, heard),
+    )
+
+
+def check_strategy(site: Site, node: Node) -> None:
+    wait = _Wait(site, "", Kept(DATA))
+    if (until := wait.strategy(node).until) is not None:
+        _ = wait.strategy(until, closing=True) if isinstance(until.value, dict) else expression(site, until)
+
+
+class _Wait:
+    def __init__(self, site: Site, name: str, input: Kept) -> None:
+        self._site = site
+        self._name = name
+        self._input = input
+        self.listener = self._local("listener")
+        self.event = self._local("event")
+        self.take = ir.Assign(None, Intrinsic("take", (), self.listener))
+        self.flags: list[Local] = []
+
+    def _local(self, role: str) -> Local:
+        return self._site.unit.compilation.local(f"{self._name} {role}")
+
+    def strategy(self, node: Node, *, closing: bool = False) -> _Strategy:
+        fields = self._site.fields
+        entries = fields.mapping(node, ("one", "any", "all") if closing else ("one", "any", "all", "until"))
+        kind = fields.one_key(node, entries, ("one", "any", "all"))
+        if kind is None:
+            return _Strategy([])
+        if "until" in entries and kind != "any":
+            fields.clash("until", entries.pop("until"), kind, "`until` goes with `any`")
+        nodes = [entries[kind]] if kind == "one" else fields.items(entries[kind])
+        return _Strategy([self._filter(each) for each in nodes], kind == "all", entries.get("until"))
+
+    def arms(self, strategy: _Strategy, *, alone: bool) -> tuple[tuple[ir.Arm, ...], Expr | None]:
+        """An arm for each filter, or none if any event will do; and the test of whether all have been met."""
+        counted = strategy.needs_all and len(strategy.filters) > 1
+        arms, flags = [], []
+        for number, each in enumerate(strategy.filters, 1):
+            tests = [*([] if alone else [check("matches", self.event, each.fixed)]), *each.tests]
+            if counted:
+                flags.append(self._local(f"has {number}"))
+                tests.insert(0, Not(flags[-1]))
+            if (test := build.all_of(tests)) is not None:
+                arms.append(ir.Arm(test, (ir.Assign(flags[-1], _TRUE),) if counted else ()))
+        self.flags += flags
+        if not counted and len(arms) > 1:
+            either = arms[0].test
+            for arm in arms[1:]:
+                either = Binary("or", either, arm.test)
+            arms = [ir.Arm(either, ())]
+        return tuple(arms), build.all_of(flags)
+
+    def _filter(self, node: Node) -> _Filter:
+        fields = self._site.fields
+        entries = fields.mapping(node, ("with", "correlate"), ["with"])
+        tests: list[Expr] = []
+        fixed = self._fixed(fields.entries(entries.get("with")), self.event, tests)
+        shared: dict[str, Expr] = {}
+        for name, item in fields.entries(entries.get("correlate")).items():
+            parts = fields.mapping(item, ("from", "expect"), ["from"])
+            key = expression(self._site, parts["from"], self.event) if "from" in parts else build.NULL
+            if "expect" in parts:
+                on_input = self._input.read() if is_expression(parts["expect"]) else DATA
+                tests.append(check("is_expected", key, value(self._site, parts["expect"], on_input)))
+            else:
+                shared[name] = key
+        if shared:
+            tests.append(check("correlates", build.record(shared), receiver=self.listener))
+        return _Filter(Literal(fixed), tuple(tests))
+
+    def _fixed(self, wanted: dict[str, Node], actual: Expr, tests: list[Expr]) -> dict[str, object]:
+        """The filter without its expressions. Those go to `tests`, each with its attribute as `.`."""
+        fixed: dict[str, object] = {}
+        for name, node in wanted.items():
+            attribute = build.field(actual, name)
+            if is_expression(node):
+                tests.append(check("verdict", expression(self._site, node, attribute), attribute))
+            elif isinstance(node.value, dict):
+                fixed[name] = self._fixed(node.value, attribute, tests)
+            elif isinstance(node.value, list) and not isinstance(
+                items := value(self._site, node, attribute), Literal
+            ):
+                tests.append(Binary("==", attribute, items))
+            else:
+                fixed[name] = node.plain()
+        return fixed

@@ -1,0 +1,150 @@
+"""Where in a workflow something stands, and what it can see and reach from there."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from ...expressions.tree import Constant, Expr, Local
+from ...ir import build
+from ...ir import nodes as ir
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from ..compilation import Compilation, Document, Kept
+from ..embedding import Folder
+from ..fields import Fields
+from ..neighbours import Neighbours
+
+Variable = Callable[[str | None], Expr]
+"""Gives `$name.field` for a field, and `$name` itself for None."""
+
+Leave = Callable[[], ir.Block]
+
+
+def variable(value: Callable[[], Expr]) -> Variable:
+    return lambda name: value() if name is None else build.field(value(), name)
+
+
+def descriptor(**fields: Callable[[], Expr]) -> Variable:
+    """An object of which only the fields that are read have to exist."""
+
+    def read(name: str | None) -> Expr:
+        if name is None:
+            return build.record({key: value() for key, value in fields.items()})
+        return fields[name]() if name in fields else build.NULL
+
+    return read
+
+
+@dataclass
+class Unit:
+    """One workflow."""
+
+    compilation: Compilation
+    document: Document
+    fields: Fields
+    folder: Folder
+    neighbours: Neighbours
+    loose: bool = False
+    definitions: dict[str, dict[str, Node]] = field(default_factory=dict)
+    """The sections of `use`."""
+    used: set[Node] = field(default_factory=set)
+    functions: dict[str, Constant] = field(default_factory=dict)
+    extensions: list[tuple[str, dict[str, Node]]] = field(default_factory=list)
+    context: Kept = field(default_factory=lambda: Kept(build.shared("context")))
+    ends_from_afar: bool = False
+    """Whether a branch or a function has `then: end`."""
+
+    def end_from_afar(self) -> ir.Block:
+        self.ends_from_afar = True
+        return (ir.End(build.DATA),)
+
+    def not_performed(self, node: Node, what: str) -> None:
+        message = f"this version of swfc checks {what} but cannot perform it"
+        self.fields.report.warning(node.place, "not-performed", message, "a run that gets here will fault")
+
+    def definition(self, node: Node, section: str, noun: str) -> Node | None:
+        """What the node names under `use`."""
+        found = self.fields.lookup(node, self.definitions.get(section, {}), noun, f"use.{section}")
+        if found is not None:
+            self.used.add(found)
+        return found
+
+
+@dataclass(frozen=True)
+class Site:
+    unit: Unit
+    pointer: str
+    variables: Mapping[str, Variable]
+    exit: Leave
+    end: Leave
+    hidden: Mapping[str, int] = field(default_factory=dict)
+    """How many loops and catches around this place have declared each name."""
+    any_variable: bool = False
+    """For a definition that nothing uses: it cannot be known what would be in scope."""
+    extended: bool = True
+
+    @property
+    def fields(self) -> Fields:
+        return self.unit.fields
+
+    @property
+    def report(self) -> Report:
+        return self.unit.fields.report
+
+    def at(self, *steps: str | int) -> "Site":
+        escaped = (str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+        return replace(self, pointer="/".join((self.pointer, *escaped)))
+
+    def providing(self, **variables: Variable) -> "Site":
+        """With the language's own variables, except those whose names a loop or a catch has taken."""
+        provided = {name: value for name, value in variables.items() if name not in self.hidden}
+        return replace(self, variables={**self.variables, **provided})
+
+    def declare(self, name: str) -> tuple["Site", Local]:
+        """A variable of a loop or a catch, which hides any other of its name."""
+        depth = self.hidden.get(name, 0) + 1
+        local = Local(name, depth)
+        variables = {**self.variables, name: variable(lambda: local)}
+        return replace(self, variables=variables, hidden={**self.hidden, name: depth}), local
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task whose body is to be lowered. The body finds its input in `data`, and leaves its output there."""
+
+    info: ir.TaskInfo
+    node: Node
+    entries: Mapping[str, Node]
+    site: Site
+    """For expressions that are evaluated while `data` is still the task's input."""
+    later: Site
+    """For those evaluated after tasks inside this one have run."""
+    input: Kept
+    authorization: Kept
+    then: Callable[[Node], ir.Block]
+    """Ends the body, and replaces the task's own `then` with that directive."""
+    tasks: Callable[[Site, Node | None], ir.Block]
+    """Lowers a list of tasks."""
+    branch: Callable[[Site, str, Node, ir.Block], ir.Task]
+    """Lowers one task, with what to do if it is skipped."""
+
+    @property
+    def name(self) -> str:
+        return self.info.name or ""
+
+    def local(self, role: str) -> Local:
+        return self.site.unit.compilation.local(f"{self.name} {role}")
+
+
+class Target:
+    """A label that is written only if something jumps to it."""
+
+    def __init__(self, name: str) -> None:
+        self._label = ir.Label(name)
+        self.is_used = False
+
+    def jump(self) -> ir.Block:
+        self.is_used = True
+        return (ir.Goto(self._label),)
+
+    def here(self) -> ir.Block:
+        return (self._label,) if self.is_used else ()

@@ -1,0 +1,157 @@
+"""Expressions, and the values that may hold them."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from swfc_runtime import times
+from swfc_runtime.errors import Fault
+
+from ...expressions.binding import bind
+from ...expressions.jq import parse
+from ...expressions.tree import Expr, Intrinsic, Literal, Try, walk
+from ...ir import build
+from ...ir.build import DATA, NULL
+from ...source.nodes import Node
+from .site import Site
+
+# Python's parser stops at 200 brackets, and expressions inside the value add their own.
+DEEPEST_VALUE = 64
+
+_WRAPPED = re.compile(r"\s*\$\{(.*)\}\s*", re.DOTALL)
+_SECOND_EXPRESSION = re.compile(r"\}[^{}]*\$\{")
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def is_expression(node: Node) -> bool:
+    return isinstance(node.value, str) and _WRAPPED.fullmatch(node.value) is not None
+
+
+def source_of(node: Node) -> str:
+    """An expression's jq, without `${ }`."""
+    text = node.written()
+    return wrapped[1].strip() if (wrapped := _WRAPPED.fullmatch(text)) else text
+
+
+def expression(site: Site, node: Node, dot: Expr = DATA) -> Expr:
+    """A field that is always jq, with or without `${ }`."""
+    if isinstance(node.value, bool):
+        return Literal(node.value)
+    if not isinstance(node.value, str):
+        site.fields.wrong_type(
+            node, "a jq expression", "write it as text, in quotes if it starts with `{` or `[`"
+        )
+        return NULL
+    return warn_of_secrets(site, node, compiled(site, node, dot))
+
+
+def value(site: Site, node: Node, dot: Expr = DATA, depth: int = 0) -> Expr:
+    """Any value, in which a string is jq if all of it is `${ }`."""
+    if depth > DEEPEST_VALUE:
+        message = f"this value nests more than {DEEPEST_VALUE} deep"
+        site.report.error(node.span, "limit", message, "pass it in as input instead")
+        return NULL
+    if isinstance(node.value, dict):
+        return build.record({key: value(site, item, dot, depth + 1) for key, item in node.value.items()})
+    if isinstance(node.value, list):
+        return build.array(value(site, item, dot, depth + 1) for item in node.value)
+    if is_expression(node):
+        return expression(site, node, dot)
+    if site.unit.loose and isinstance(node.value, str) and node.value.strip():
+        tree, _ = parse(node.value, site.variables)
+        if tree is not None:
+            return warn_of_secrets(site, node, Try(_bound(site, tree, dot), Literal(node.value)))
+    return Literal(node.value)
+
+
+def transform(site: Site, node: Node) -> Expr:
+    """`set`, `input.from`, `output.as` or `export.as`."""
+    if not isinstance(node.value, str | dict):
+        site.fields.wrong_type(node, "a mapping or a jq expression", "if this is jq, put it in quotes")
+        return NULL
+    return expression(site, node) if isinstance(node.value, str) else value(site, node)
+
+
+def compiled(site: Site, node: Node, dot: Expr = DATA) -> Expr:
+    text, start = str(node.value), 0
+    if wrapped := _WRAPPED.fullmatch(text):
+        text, start = wrapped[1], wrapped.start(1)
+    tree, problems = parse(text, _Everything(site.variables) if site.any_variable else site.variables)
+    for problem in problems:
+        hint = problem.hint
+        if problem.code == "jq-syntax" and wrapped and _SECOND_EXPRESSION.search(text):
+            hint = 'a value is one expression or none; join several with jq: ${ "\\(.a) \\(.b)" }'
+        elif problem.code == "jq-syntax" and not wrapped and "${" in text:
+            hint = "`${ }` must enclose the whole expression, or be left out"
+        site.report.error(
+            node.span_at(start + problem.offset, problem.length), problem.code, problem.message, hint
+        )
+    return NULL if tree is None else _bound(site, tree, dot)
+
+
+def warn_of_secrets(site: Site, node: Node, result: Expr) -> Expr:
+    if any(isinstance(part, Intrinsic) and part.name in ("secret", "secrets") for part in walk(result)):
+        message = "a secret becomes data here, which a durable run would store"
+        hint = "where you can, name it in an `authentication` policy instead"
+        site.report.warning(node.span, "secret-in-data", message, hint)
+    return result
+
+
+def duration(site: Site, node: Node) -> Expr:
+    """In seconds."""
+    if isinstance(node.value, dict):
+        parts = site.fields.mapping(node, times.UNITS)
+        if len(parts) < len(node.value):
+            return NULL
+        result = build.record({unit: _amount(site, part) for unit, part in parts.items()})
+    else:
+        result = expression(site, node) if is_expression(node) else Literal(node.plain())
+    if not isinstance(result, Literal) or is_expression(node):
+        return Intrinsic("seconds", (result,))
+    try:
+        return Literal(times.seconds(result.value))
+    except Fault as fault:
+        hint = "write ISO 8601, such as `PT5M` or `P2DT12H`, or units, such as `{minutes: 5}`"
+        site.report.error(node.span, "invalid-duration", str(fault), hint)
+        return NULL
+
+
+def variable_name(site: Site, node: Node | None, default: str) -> str:
+    name = site.fields.text(node, default)
+    if node is not None and not _NAME.fullmatch(name):
+        hint = (
+            "leave out the `$`"
+            if _NAME.fullmatch(name[1:]) and name[0] == "$"
+            else "use letters, digits and `_`"
+        )
+        site.report.error(node.span, "invalid-value", f"`{name}` cannot be the name of a jq variable", hint)
+    return name.removeprefix("$")
+
+
+def _amount(site: Site, node: Node) -> Expr:
+    if is_expression(node):
+        return expression(site, node)
+    if isinstance(node.value, bool) or not isinstance(node.value, int | float) or node.value < 0:
+        site.fields.wrong_type(node, "a number, 0 or more", "write it in digits, without quotes")
+        return Literal(0)
+    return Literal(node.value)
+
+
+def _bound(site: Site, tree: Expr, dot: Expr) -> Expr:
+    def lookup(name: str, field: str | None) -> Expr:
+        return site.variables[name](field) if name in site.variables else NULL
+
+    return bind(tree, dot, lookup, build.flow("now"))
+
+
+class _Everything(Collection[str]):
+    def __init__(self, known: Collection[str]) -> None:
+        self._known = known
+
+    def __contains__(self, name: object) -> bool:
+        return name != "ENV"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._known)
+
+    def __len__(self) -> int:
+        return len(self._known)

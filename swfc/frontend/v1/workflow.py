@@ -1,0 +1,161 @@
+"""A whole Serverless Workflow 1.x document."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+from ...expressions.tree import Attribute, Constant, Expr, Intrinsic, Literal
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, FLOW, NULL
+from ...source.nodes import Node
+from ..compilation import Compilation, Document, Kept
+from ..embedding import Folder
+from ..fields import Fields
+from ..neighbours import Neighbours
+from . import definitions, events, resources, stages
+from .header import identity_of, read_header
+from .site import Site, Target, Unit, descriptor, variable
+from .tasks import task_list
+from .values import duration
+
+_SECTIONS = ("document", "input", "use", "do", "timeout", "output", "schedule", "evaluate")
+
+# What other tools, and other versions of this language, call things.
+_BORROWED = {
+    "url": ("endpoint", "uri"),
+    "uri": ("endpoint",),
+    "endpoint": ("uri",),
+    "steps": ("do",),
+    "tasks": ("do",),
+    "next": ("then",),
+    "transition": ("then",),
+    "goto": ("then",),
+    "condition": ("when", "if"),
+    "when": ("if",),
+    "if": ("when",),
+    "args": ("with", "arguments"),
+    "arguments": ("with", "parameters"),
+    "params": ("query", "parameters", "with"),
+    "parameters": ("with", "query"),
+    "payload": ("body",),
+    "data": ("body",),
+    "json": ("body",),
+    "auth": ("authentication",),
+    "sleep": ("wait",),
+    "parallel": ("fork",),
+    "from": ("as",),
+    "as": ("from",),
+    "description": ("summary",),
+    "message": ("detail",),
+    "code": ("status",),
+}
+
+
+def name_of(document: Document) -> str:
+    return identity_of(document)[1]
+
+
+def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Workflow:
+    root, report = document.root, compilation.report
+    fields = Fields(report, _BORROWED)
+    folder = Folder(document.path and document.path.parent, report)
+    unit = Unit(compilation, document, fields, folder, Neighbours(compilation, document))
+    sections = _sections(fields, root)
+    header = read_header(fields, sections.get("document"))
+    unit.loose = _is_loose(fields, sections.get("evaluate"))
+    definitions.read_definitions(unit, sections.get("use"))
+
+    end = Target("end")
+    starting = _Start(unit)
+    site = Site(unit, "", {}, exit=end.jump, end=end.jump).providing(**starting.variables)
+    tasks = task_list(site.at("do"), sections.get("do"))
+    functions = definitions.functions(site)
+    if unit.ends_from_afar:
+        tasks = (ir.UntilEnd(DATA, tasks),)
+    body = _with_stages(site, sections, (*tasks, *end.here()))
+    definitions.check_unused(site)
+    _check_schedule(site, sections.get("schedule"))
+
+    own = ir.Function(name, (DATA,), (*starting.block(), *body, ir.Return(DATA)))
+    namespace, title, version = identity_of(document)
+    file = PurePath(root.span.source.name).name
+    return ir.Workflow(namespace, title, version, file, header.summary, (own, *functions), header.error_types)
+
+
+def _sections(fields: Fields, root: Node) -> dict[str, Node]:
+    if not isinstance(root.value, dict) or not root.value.keys() & {"document", "do"}:
+        hint = "a Serverless Workflow 1.x file is a mapping with `document` and `do`"
+        fields.report.error(root.span, "not-a-workflow", "this file is not a workflow that swfc knows", hint)
+        return {}
+    return fields.mapping(root, _SECTIONS, ("document", "do"))
+
+
+def _is_loose(fields: Fields, node: Node | None) -> bool:
+    entries = fields.mapping(node, ("language", "mode"))
+    fields.choice(entries.get("language"), ["jq"])
+    return fields.choice(entries.get("mode"), ("strict", "loose")) == "loose"
+
+
+class _Start:
+    """The variables that exist everywhere, and the statements that set up those that are read."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._id = Kept(build.shared("workflow_id"))
+        self._input = Kept(build.shared("workflow_input"))
+        self._started = Kept(build.shared("started_at"))
+        self.variables = {
+            "context": variable(unit.context.read),
+            "workflow": descriptor(
+                id=self._id.read,
+                definition=self._definition,
+                input=self._input.read,
+                startedAt=self._started.read,
+            ),
+            "runtime": variable(lambda: Intrinsic("runtime_descriptor")),
+            "secrets": _secrets,
+            "secret": _secrets,
+            "authorization": variable(lambda: NULL),
+        }
+
+    def _definition(self) -> Expr:
+        root = self._unit.document.root
+        return resources.constant(self._unit, root, f"{name_of(self._unit.document)} definition", root.plain)
+
+    def block(self) -> ir.Block:
+        return (
+            *self._id.saving(build.flow("instance_id")),
+            *self._started.saving(Intrinsic("moment", (build.flow("now"),))),
+            *self._input.saving(DATA),
+            *self._unit.context.saving(Attribute(FLOW, "initial_context")),
+        )
+
+
+def _secrets(name: str | None) -> Expr:
+    return build.flow("secrets") if name is None else build.flow("secret", Literal(name))
+
+
+def _with_stages(site: Site, sections: dict[str, Node], tasks: ir.Block) -> ir.Block:
+    def stage(key: str, block: ir.Block) -> ir.Block:
+        return (ir.Task(ir.TaskInfo(None, f"/{key}", sections[key].place), block),) if block else ()
+
+    transformed = Kept(site.unit.compilation.local("transformed input"))
+    first = site.providing(input=variable(lambda: DATA))
+    last = site.providing(input=variable(transformed.read))
+    input = stage("input", stages.input(first, sections.get("input"), ""))
+    output = stage("output", stages.output(last, sections.get("output"), ""))
+    work = (*transformed.saving(DATA), *tasks, *output)
+    if "timeout" not in sections:
+        return (*input, *work)
+    return stage("timeout", stages.limited(stages.timeout(first, sections["timeout"]), input, work))
+
+
+def _check_schedule(site: Site, node: Node | None) -> None:
+    entries = site.fields.mapping(node, ("every", "cron", "after", "on", "read"))
+    site.fields.text(entries.get("cron"))
+    site.fields.choice(entries.get("read"), ("data", "envelope", "raw"))
+    for key in ("every", "after"):
+        if key in entries:
+            duration(site, entries[key])
+    if "on" in entries:
+        events.check_strategy(replace(site, any_variable=True), entries["on"])

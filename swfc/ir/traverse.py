@@ -1,0 +1,189 @@
+"""Looking through and rebuilding statements."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import cast
+
+from ..expressions import tree
+from ..expressions.tree import Expr, Local
+from . import nodes as ir
+from .nodes import Block, Stmt
+
+
+def blocks(stmt: Stmt) -> tuple[Block, ...]:
+    match stmt:
+        case ir.If():
+            return (*(arm.body for arm in stmt.arms), stmt.orelse)
+        case ir.Try():
+            return (stmt.body, stmt.handler, stmt.orelse)
+        case ir.Fork():
+            return tuple(branch.body for branch in stmt.branches)
+        case ir.ForEach() | ir.Timeout() | ir.UntilEnd() | ir.Task() | ir.Scope() | ir.Loop():
+            return (stmt.body,)
+    return ()
+
+
+def map_blocks(stmt: Stmt, change: Callable[[Block], Block]) -> Stmt:
+    """The statement with each of its own blocks changed, in the order of `blocks`."""
+    match stmt:
+        case ir.If():
+            return ir.If(tuple(replace(arm, body=change(arm.body)) for arm in stmt.arms), change(stmt.orelse))
+        case ir.Try():
+            body, handler = change(stmt.body), change(stmt.handler)
+            return replace(stmt, body=body, handler=handler, orelse=change(stmt.orelse))
+        case ir.Fork():
+            branches = tuple(replace(branch, body=change(branch.body)) for branch in stmt.branches)
+            return replace(stmt, branches=branches)
+        case ir.ForEach() | ir.Timeout() | ir.UntilEnd() | ir.Task() | ir.Scope() | ir.Loop():
+            return replace(stmt, body=change(stmt.body))
+    return stmt
+
+
+def statements(block: Block) -> Iterator[Stmt]:
+    """Every statement at any depth, in written order."""
+    stack = list(reversed(block))
+    while stack:
+        yield (stmt := stack.pop())
+        for inner in reversed(blocks(stmt)):
+            stack.extend(reversed(inner))
+
+
+def map_statements(block: Block, change: Callable[[Stmt], Block]) -> Block:
+    """Replace every statement, inner ones first, by any number of statements."""
+    changed: list[Stmt] = []
+    for stmt in block:
+        changed += change(map_blocks(stmt, lambda inner: map_statements(inner, change)))
+    return tuple(changed)
+
+
+def map_functions(module: ir.Module, change: Callable[[ir.Function], tuple[ir.Function, ...]]) -> ir.Module:
+    workflows = tuple(
+        replace(workflow, functions=tuple(new for old in workflow.functions for new in change(old)))
+        for workflow in module.workflows
+    )
+    return replace(module, workflows=workflows)
+
+
+def map_bodies(module: ir.Module, change: Callable[[Block], Block]) -> ir.Module:
+    return map_functions(module, lambda function: (replace(function, body=change(function.body)),))
+
+
+def functions(module: ir.Module) -> Iterator[ir.Function]:
+    return (function for workflow in module.workflows for function in workflow.functions)
+
+
+def expressions(stmt: Stmt) -> tuple[Expr, ...]:
+    """What the statement itself evaluates."""
+    match stmt:
+        case ir.Assign(value=value) | ir.Return(value) | ir.End(value) | ir.Timeout(value):
+            return (value,)
+        case ir.ForEach(items=value) | ir.Raise(Expr() as value):
+            return (value,)
+        case ir.If():
+            return tuple(arm.test for arm in stmt.arms)
+        case ir.Fork():
+            return tuple(value for _, value in stmt.options)
+    return ()
+
+
+def targets(stmt: Stmt) -> tuple[ir.Variable, ...]:
+    """What the statement itself assigns."""
+    match stmt:
+        case ir.Assign(target) | ir.Fork(target) | ir.UntilEnd(target) | ir.Try(error=target):
+            return () if target is None else (target,)
+        case ir.ForEach():
+            return (stmt.item, stmt.index)
+    return ()
+
+
+def nodes(block: Block) -> Iterator[Expr]:
+    """Every node of every expression that is evaluated in the block."""
+    return (node for stmt in statements(block) for value in expressions(stmt) for node in tree.walk(value))
+
+
+def substitute(block: Block, change: Callable[[Expr], Expr | None]) -> Block:
+    """Rewrite the block's expressions, and the variables that it assigns."""
+
+    def new(value: Expr) -> Expr:
+        return tree.rewrite(value, change)
+
+    def variable(old: ir.Variable) -> ir.Variable:
+        return cast(ir.Variable, new(old))
+
+    def visit(stmt: Stmt) -> Block:
+        match stmt:
+            case ir.Assign(target, value):
+                stmt = ir.Assign(target and variable(target), new(value))
+            case ir.Return(value) | ir.End(value):
+                stmt = replace(stmt, value=new(value))
+            case ir.Raise(Expr() as error):
+                stmt = ir.Raise(new(error))
+            case ir.Timeout(seconds, body):
+                stmt = ir.Timeout(new(seconds), body)
+            case ir.ForEach(item, index, items, body):
+                stmt = ir.ForEach(variable(item), variable(index), new(items), body)
+            case ir.If(arms, orelse):
+                stmt = ir.If(tuple(replace(arm, test=new(arm.test)) for arm in arms), orelse)
+            case ir.Try():
+                stmt = replace(stmt, error=variable(stmt.error))
+            case ir.UntilEnd(target, body):
+                stmt = ir.UntilEnd(variable(target), body)
+            case ir.Fork(target, join, branches, options):
+                stmt = ir.Fork(variable(target), join, branches, tuple((name, new(v)) for name, v in options))
+        return (stmt,)
+
+    return map_statements(block, visit)
+
+
+def free_variables(block: Block) -> list[Local]:
+    """The variables that the block reads before its text assigns them, which is how frontends scope them."""
+    assigned: set[Expr] = set()
+    free: dict[Local, None] = {}
+    for stmt in statements(block):
+        for value in expressions(stmt):
+            free |= {
+                node: None for node in tree.walk(value) if isinstance(node, Local) and node not in assigned
+            }
+        assigned.update(targets(stmt))
+    return list(free)
+
+
+def gotos(block: Block) -> list[ir.Label]:
+    """The labels outside the block that it jumps to, once for each jump."""
+    inside = list(statements(block))
+    own = {stmt for stmt in inside if isinstance(stmt, ir.Label)}
+    return [stmt.label for stmt in inside if isinstance(stmt, ir.Goto) and stmt.label not in own]
+
+
+def falls_through(block: Block) -> bool:
+    """Whether control may reach the end of the block. Any label counts as reached."""
+    for stmt in reversed(block):
+        if isinstance(stmt, ir.Label):
+            return True
+        if not goes_on(stmt):
+            return False
+    return True
+
+
+def goes_on(stmt: Stmt) -> bool:
+    """Whether control may pass from the statement to the next."""
+    match stmt:
+        case ir.Goto() | ir.Jump() | ir.Return() | ir.Raise() | ir.End() | ir.Break() | ir.Continue():
+            return False
+        case ir.If():
+            return any(map(falls_through, blocks(stmt)))
+        case ir.Try():
+            return falls_through(stmt.handler) or (falls_through(stmt.body) and falls_through(stmt.orelse))
+        case ir.Task() | ir.Scope() | ir.Timeout():
+            return falls_through(stmt.body)
+        case ir.Loop():
+            return _breaks(stmt.body)
+    return True
+
+
+def _breaks(block: Block) -> bool:
+    return any(
+        isinstance(stmt, ir.Break)
+        or (not isinstance(stmt, ir.Loop | ir.ForEach) and any(map(_breaks, blocks(stmt))))
+        for stmt in block
+    )

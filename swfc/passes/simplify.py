@@ -1,0 +1,33 @@
+"""Drops assignments that do nothing, and returns values directly.
+
+%data = %data
+%data = .a       =>     return .a
+return %data
+"""
+
+from ..expressions.tree import Attribute, Literal, Local
+from ..ir import nodes as ir
+from ..ir.traverse import map_blocks, map_bodies, nodes
+
+
+def simplify(module: ir.Module) -> ir.Module:
+    return map_bodies(
+        module, lambda body: _block(body, {node for node in nodes(body) if isinstance(node, Local)})
+    )
+
+
+def _block(block: ir.Block, read: set[Local]) -> ir.Block:
+    kept: list[ir.Stmt] = []
+    for stmt in block:
+        match stmt, kept[-1] if kept else None:
+            case ir.Assign(Local() as target, Local() | Literal() | Attribute() as value), _ if (
+                target == value or target not in read
+            ):
+                pass
+            case ir.Assign(Local() as target, Literal()), ir.Assign(earlier, Literal()) if target == earlier:
+                kept[-1] = stmt
+            case ir.Return(Local() as result), ir.Assign(target, value) if target == result:
+                kept[-1] = ir.Return(value)
+            case _:
+                kept.append(map_blocks(stmt, lambda inner: _block(inner, read)))
+    return tuple(kept)

@@ -116,7 +116,6 @@ def walk(value: Json, change: Filter) -> Iterator[Json]:
         elif isinstance(value, dict):
             members = ((name, first(visit(item), NOTHING)) for name, item in value.items())
             value = {name: item for name, item in members if item is not NOTHING}
-        changed: Stream = change(value)
-        return changed
+        yield from change(value)
 
-    yield from shallow(lambda: visit(value))
+    return shallow(visit(value))

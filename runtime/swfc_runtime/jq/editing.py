@@ -111,7 +111,7 @@ def delpaths(value: Json, paths: Json) -> Json:
     if not all(isinstance(path, list) for path in paths):
         stray = next(path for path in sort(paths) if not isinstance(path, list))
         raise Error(f"Path must be specified as array, not {type_name(stray)}")
-    if not all([checked(path) for path in paths]):
+    if [] in map(checked, paths):
         return None
     try:
         return _pruned(value, paths, 0)

@@ -24,8 +24,12 @@ _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _ANCHORS = {"A": r"\A", "z": r"\Z", "Z": r"(?=\n?\Z)"}
 _CATEGORIES = {
     **{name: (name,) for name in ("L", "Lu", "Ll", "Lt", "Lm", "Lo", "M", "N", "Nd", "P", "S", "Z")},
-    "digit": ("Nd",), "word": ("L", "M", "Nd", "Nl", "Pc"), "upper": ("Lu",), "lower": ("Ll",),
-    "alpha": ("L", "Nl", "Mc"), "alnum": ("L", "Nl", "Mc", "Nd"),
+    "digit": ("Nd",),
+    "word": ("L", "M", "Nd", "Nl", "Pc"),
+    "upper": ("Lu",),
+    "lower": ("Ll",),
+    "alpha": ("L", "Nl", "Mc"),
+    "alnum": ("L", "Nl", "Mc", "Nd"),
 }
 _SHORTHANDS = {"d": "digit", "w": "word", "s": "space"}
 

@@ -9,6 +9,8 @@ from .arithmetic import add, subtract
 from .ordering import at_most, equal, greater, less
 from .values import Error, Filter, Stream, is_number, truthy
 
+_TOO_DEEP = "the expression recurses too deeply"
+
 NOTHING: Json = object()
 """Stands where a filter gave no value."""
 
@@ -161,9 +163,17 @@ def label(body: Filter) -> Iterator[Json]:
             raise
 
 
-def shallow(values: Callable[..., Stream]) -> Iterator[Json]:
+def shallow(values: Stream) -> Iterator[Json]:
     """A stream that may recurse. To run out of stack is a fault, which jq's `try` does not hide."""
     try:
-        yield from values()
+        yield from values
     except RecursionError:
-        raise Fault("expression", "the expression recurses too deeply") from None
+        raise Fault("expression", _TOO_DEEP) from None
+
+
+def recursing(function: Filter, *args: Json) -> Json:
+    """As `shallow`, for a function with one value."""
+    try:
+        return function(*args)
+    except RecursionError:
+        raise Fault("expression", _TOO_DEEP) from None

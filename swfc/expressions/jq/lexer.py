@@ -23,21 +23,28 @@ _STRING = re.compile(
 )
 
 _SIGNS = {
-
-        "-": "MINUS",
-        "|": "PIPE",
-        ",": "COMMA",
-        "?": "QUESTION",
-        ".": "_DOT",
-        ":": "_COLON",
-        ";": "_SEMICOLON"
-    ,
-    '"': "_QUOTE", "(": "_LPAR", ")": "_RPAR", "[": "_LSQB", "]": "_RSQB", "{": "_LBRACE", "}": "_RBRACE",
+    "-": "MINUS",
+    "|": "PIPE",
+    ",": "COMMA",
+    "?": "QUESTION",
+    ".": "_DOT",
+    ":": "_COLON",
+    ";": "_SEMICOLON",
+    '"': "_QUOTE",
+    "(": "_LPAR",
+    ")": "_RPAR",
+    "[": "_LSQB",
+    "]": "_RSQB",
+    "{": "_LBRACE",
+    "}": "_RBRACE",
 }
 KEYWORDS = {
     **{word: f"_{word.upper()}" for word in ("as", "def", "label", "break", "try", "catch")},
     **{word: f"_{word.upper()}" for word in ("if", "then", "elif", "else", "end")},
-    "and": "OPERATOR", "or": "OPERATOR", "reduce": "LOOP", "foreach": "LOOP",
+    "and": "OPERATOR",
+    "or": "OPERATOR",
+    "reduce": "LOOP",
+    "foreach": "LOOP",
 }
 CLOSERS = {"_LPAR": ")", "_OPEN": ")", "_LSQB": "]", "_LBRACE": "}", "_QUOTE": '"', "_IF": "end"}
 _CLOSING = {"_RPAR", "_RSQB", "_RBRACE", "_UNQUOTE", "_END"}

@@ -1,0 +1,135 @@
+"""Pieces of Python, with what must be known about them to put them together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+from ..quoting import literal
+
+_KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+
+
+class Level(IntEnum):
+    """How tightly Python binds an expression."""
+
+    CONDITIONAL = 0
+    OR = 1
+    AND = 2
+    NOT = 3
+    COMPARISON = 4
+    ATOM = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """One Python expression."""
+
+    text: str
+    level: Level = Level.ATOM
+    kind: str | None = None
+    """The value's JSON type, or `integer`, if that is known."""
+    names: frozenset[str] = frozenset()
+    """The local variables that it reads."""
+    depth: int = 0
+    safe: bool = False
+    """It cannot fail, so it may be evaluated early or not at all."""
+    cheap: bool = False
+    """It may be repeated."""
+    opaque: bool = False
+    """mypy knows nothing of the value beyond `kind`, and so accepts a comparison with a literal."""
+    assigns: bool = False
+    """It holds a `:=`, which Python forbids in what a comprehension loops over."""
+    raises: bool = False
+    """It holds jq's `error`."""
+    hint: str = "value"
+    """A name for a variable that holds it."""
+    constant: tuple[Any] | None = None
+    opposite: tuple[str, Level] | None = None
+    """How to say `not` of it."""
+    fields: tuple["Code", tuple[str, ...]] | None = None
+    """The value and the names, if it only reads fields."""
+
+    def at(self, level: Level) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+
+def made_of(text: str, parts: Iterable[Code], **facts: Any) -> Code:
+    parts = list(parts)
+    inherited = {
+        "names": frozenset().union(*(part.names for part in parts)),
+        "depth": 1 + max((part.depth for part in parts), default=0),
+        "assigns": any(part.assigns for part in parts),
+        "raises": any(part.raises for part in parts),
+    }
+    return Code(text, **{**inherited, **facts})
+
+
+def variable(name: str, hint: str = "value", *, like: Code | None = None) -> Code:
+    code = Code(name, names=frozenset([name]), safe=True, cheap=True, opaque=True, hint=hint)
+    return replace(code, kind=like.kind, opaque=like.opaque) if like else code
+
+
+def constant(value: Any) -> Code:
+    kind = _KINDS.get(type(value), "null")
+    cheap = kind not in ("array", "object") or not value
+    return Code(literal(value), kind=kind, safe=True, cheap=cheap, constant=(value,))
+
+
+def call(function: str, *args: Code, **facts: Any) -> Code:
+    text = ", ".join(arg.text for arg in args)
+    if len(args) == 1 and args[0].kind == "generator":
+        text = text[1:-1]
+    return made_of(f"{function}({text})", args, **{"opaque": True, **facts})
+
+
+@dataclass(frozen=True, slots=True)
+class Let:
+    name: str
+    code: Code
+
+
+@dataclass(frozen=True, slots=True)
+class For:
+    name: str
+    code: Code
+    at_most_once: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    code: Code
+
+
+Clause = Let | For | When
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """A stream of values, in the shape of a comprehension: `value` for each pass through the clauses."""
+
+    value: Code
+    clauses: tuple[Clause, ...] = ()
+
+    @property
+    def is_single(self) -> bool:
+        return all(isinstance(clause, Let) for clause in self.clauses)
+
+    @property
+    def is_optional(self) -> bool:
+        return all(clause.at_most_once for clause in self.clauses if isinstance(clause, For))
+
+    @property
+    def names(self) -> frozenset[str]:
+        names = set(self.value.names)
+        for clause in reversed(self.clauses):
+            if not isinstance(clause, When):
+                names.discard(clause.name)
+            names |= clause.code.names
+        return frozenset(names)
+
+    def giving(self, value: Code) -> "Flow":
+        return Flow(value, self.clauses)
+
+    def then(self, rest: "Flow") -> "Flow":
+        return Flow(rest.value, self.clauses + rest.clauses)

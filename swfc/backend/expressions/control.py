@@ -1,0 +1,107 @@
+"""`try`, `reduce`, `foreach` and `label`. Most need statements, and so become functions of the module."""
+
+from dataclasses import replace
+
+from ...expressions import tree as t
+from ...expressions.analysis import is_single, reads_input
+from ...expressions.tree import Expr
+from . import operators
+from .assignment import static_path
+from .code import Code, Flow, constant, variable
+from .layout import line
+from .scope import Scope
+
+
+def attempt(expr: t.Try, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    match expr:
+        case t.Try(t.Index(t.Identity(), t.Literal() | t.Variable() as key), None):
+            return out.over(out.jq("maybe", input, scope.value(key, input), safe=True), at_most_once=True)
+        case t.Try(t.Iterate(t.Identity()), None):
+            return out.over(out.jq("children", input, safe=True), operators.item_of(input))
+    with out.scoped():
+        is_read = expr.handler is not None and reads_input(expr.handler)
+        body = replace(scope, exact=scope.exact or is_read).flow(expr.body, input)
+        name = out.fresh("error")
+        caught = replace(variable(name, "message"), text=f"{name}.value")
+        handler = scope.flow(expr.handler, caught) if expr.handler else None
+        has_one = handler is not None and body.is_single and handler.is_single
+        write = out.returning if has_one else out.yielding
+        recovery = write(handler) if handler else line("return")
+        catch = f"except {out.runtime('Error')}" + (f" as {name}:" if name in recovery.names else ":")
+        block = write(body).under(line("try:")) + recovery.binding(name).under(line(catch))
+    if has_one:
+        return Flow(out.helper("attempt", block))
+    return out.over(out.generator("attempt", block), at_most_once=handler is None and body.is_optional)
+
+
+def label(expr: t.Label, input: Code, scope: Scope) -> Flow:
+    out, inner = scope.out, replace(scope, exact=True)
+    body = out.function(
+        lambda mark: inner.knowing(expr.variable, mark).iterable(expr.body, input), expr.variable.name
+    )
+    return out.over(out.jq("label", body, safe=True))
+
+
+def reduction(expr: t.Reduce, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    start = scope.operand(expr.start, input)
+    if (linear := _accumulation(expr, start.value, input, scope)) is not None:
+        return start.giving(linear)
+    with out.scoped():
+        state, item = out.fresh("state"), out.fresh(expr.variable.name)
+        items = scope.iterable(expr.source, input)
+        update = scope.knowing(expr.variable, variable(item, expr.variable.name)).flow(
+            expr.update, variable(state)
+        )
+        if not update.is_single:
+            update = Flow(out.jq("last", out.iterable(update)))
+        loop = out.looping(item, items, out.returning(update, f"{state} ="))
+        body = out.declared(state, start.value, loop + line(f"return {state}", variable(state)))
+    return start.giving(out.helper("fold", body))
+
+
+def _accumulation(expr: t.Reduce, start: Code, input: Code, scope: Scope) -> Code | None:
+    """A `reduce` that only adds to its state, or sets parts of it, without a copy on every pass."""
+
+    def for_each(part: Expr) -> Code:
+        return scope.iterable(t.Bind(expr.source, expr.variable, part), input, lazy=scope.exact)
+
+    def is_independent(part: Expr) -> bool:
+        return is_single(part) and not reads_input(part)
+
+    match expr.update:
+        case t.Binary("+", t.Identity(), term) if is_independent(term) and start.safe:
+            return scope.out.jq("total", for_each(term), *([] if start == constant(None) else [start]))
+        case t.Assign("=", target, value) if is_independent(value) and not scope.exact:
+            keys = static_path(target)
+            if keys is not None and all(map(is_independent, keys)):
+                return scope.out.jq("assign_each", start, for_each(t.Array((t.Array(keys), value))))
+    return None
+
+
+def foreach(expr: t.Foreach, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    start = scope.operand(expr.start, input)
+    with out.scoped():
+        state, item = out.fresh("state"), out.fresh(expr.variable.name)
+        items = scope.iterable(expr.source, input)
+        inner = scope.knowing(expr.variable, variable(item, expr.variable.name))
+        update = inner.flow(expr.update, variable(state))
+        extract = out.yielding(inner.flow(expr.extract, variable(state)))
+        if update.is_single:
+            step = out.returning(update, f"{state} =") + extract
+        else:
+            # An update with no value leaves null, and one with several goes on reading the old state.
+            results, result = out.fresh("results"), out.fresh("result")
+            values = out.iterable(update)
+            if state in values.names:
+                values = out.generator("values", out.yielding(update))
+            keep = line(f"{state} = {result}", variable(result)) + extract
+            rest = line(f"{state} = None") + out.looping(result, variable(results), keep)
+            step = out.declared(results, values, rest)
+        loop = out.looping(item, items, step)
+        if state not in loop.names:
+            loop += line(f"del {state}", variable(state))
+        body = out.declared(state, start.value, loop)
+    return start.then(out.over(out.generator("running", body)))

@@ -1,0 +1,157 @@
+"""jq's operators on single values: plain Python where that means the same, and else a call."""
+
+from dataclasses import replace
+
+from ..quoting import literal
+from .code import Code, Level, call, constant, made_of
+from .layout import Layout
+
+_ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modulo"}
+_ORDER = {"<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "is": "is not"}
+_FIELDS_PER_CALL = 3
+
+
+def truth(out: Layout, code: Code) -> Code:
+    if code.kind == "boolean":
+        return code
+    if code.constant:
+        return constant(code.constant[0] is not None)
+    return out.jq("truthy", code, kind="boolean", safe=code.safe)
+
+
+def negation(out: Layout, code: Code) -> Code:
+    code = truth(out, code)
+    if code.constant:
+        return constant(not code.constant[0])
+    text, level = code.opposite or (f"not {code.at(Level.NOT)}", Level.NOT)
+    return made_of(
+        text, [code], level=level, kind="boolean", safe=code.safe, opposite=(code.text, code.level)
+    )
+
+
+def logical(out: Layout, operator: str, left: Code, right: Code) -> Code:
+    left, right = truth(out, left), truth(out, right)
+    level = Level.AND if operator == "and" else Level.OR
+    text = f"{left.at(level)} {operator} {right.at(level)}"
+    depth = max(part.depth + (part.level != level) for part in (left, right))
+    return made_of(
+        text, [left, right], level=level, kind="boolean", safe=left.safe and right.safe, depth=depth
+    )
+
+
+def conditional(condition: Code, then: Code, otherwise: Code) -> Code:
+    parts = (condition, then, otherwise)
+    return made_of(
+        f"{then.at(Level.OR)} if {condition.at(Level.OR)} else {otherwise.text}",
+        parts,
+        level=Level.CONDITIONAL,
+        kind=then.kind if then.kind == otherwise.kind != "generator" else None,
+        safe=all(part.safe for part in parts),
+    )
+
+
+def alternative(out: Layout, value: Code, otherwise: Code) -> Code:
+    if otherwise.safe:
+        return out.jq("default", value, otherwise, safe=value.safe, hint=value.hint)
+    if value.cheap:
+        return conditional(truth(out, value), value, otherwise)
+    found = Code(out.scratch())
+    if not (value.opaque and value.kind is None):
+        # Every value that the shared name takes must be `Any` to mypy.
+        value = out.jq("default", value, constant(None))
+    assignment = made_of(f"{found.text} := {value.text}", [value], assigns=True)
+    return replace(conditional(truth(out, assignment), found, otherwise), hint=value.hint)
+
+
+def binary(out: Layout, operator: str, left: Code, right: Code, *, has_nan: bool) -> Code:
+    if operator in _ARITHMETIC:
+        keeps = left.kind in ("string", "array", "object") and operator == "+"
+        return out.jq(_ARITHMETIC[operator], left, right, kind=left.kind if keeps else None)
+    if operator in ("==", "!="):
+        same = _equality(out, left, right)
+        return same if operator == "==" else negation(out, same)
+    if not has_nan and {left.kind, right.kind} <= {"integer", "number"}:
+        return _comparison(left, operator, right)
+    opposite = out.jq(_ORDER[_OPPOSITE[operator]], left, right)
+    return out.jq(_ORDER[operator], left, right, kind="boolean", opposite=(opposite.text, Level.ATOM))
+
+
+def _equality(out: Layout, left: Code, right: Code) -> Code:
+    value, known = (right, left) if left.constant else (left, right)
+    if known.constant and value.opaque:
+        is_numeric = {value.kind, known.kind} <= {"integer", "number"}
+        if known.kind in ("null", "boolean") and value.kind in (None, known.kind):
+            return _comparison(value, "is", known)
+        if known.kind == "string" and value.kind in (None, "string"):
+            return _comparison(value, "==", known)
+        # To Python, `True` is 1 and `False` is 0.
+        if is_numeric or (value.kind is None and known.kind == "integer" and known.constant[0] not in (0, 1)):
+            return _comparison(value, "==", known)
+    return out.jq("equal", left, right, kind="boolean")
+
+
+def _comparison(left: Code, operator: str, right: Code) -> Code:
+    text, opposite = (
+        f"{left.at(Level.ATOM)} {each} {right.at(Level.ATOM)}" for each in (operator, _OPPOSITE[operator])
+    )
+    return made_of(
+        text,
+        [left, right],
+        level=Level.COMPARISON,
+        kind="boolean",
+        safe=left.safe and right.safe,
+        opposite=(opposite, Level.COMPARISON),
+    )
+
+
+def index(out: Layout, target: Code, key: Code) -> Code:
+    match key.constant:
+        case (str(name),):
+            owner, names = target.fields or (target, ())
+            if len(names) == _FIELDS_PER_CALL:
+                owner, names = target, ()
+            names = (*names, name)
+            return out.jq("get", owner, *map(constant, names), fields=(owner, names), hint=name)
+        case (dict(bounds),) if list(bounds) == ["start", "end"]:
+            return out.jq("sliced", target, *map(constant, bounds.values()), hint=target.hint)
+    return out.jq("at", target, key, hint=item_of(target))
+
+
+def item_of(items: Code) -> str:
+    """A name for one of the items."""
+    name = items.hint
+    if name.endswith("ies"):
+        return name[:-3] + "y"
+    if name.endswith(("sses", "xes", "ches")):
+        return name[:-2]
+    return name[:-1] if len(name) > 3 and name.endswith("s") and not name.endswith(("ss", "us")) else "item"
+
+
+def length(out: Layout, value: Code) -> Code:
+    if value.kind in ("array", "object", "string"):
+        return call("len", value, kind="integer", hint="count")
+    return out.jq("length", value, kind="number", hint="count")
+
+
+def text_of(out: Layout, value: Code) -> Code:
+    return value if value.kind == "string" else out.jq("tostring", value, kind="string", safe=value.safe)
+
+
+def interpolation(out: Layout, *values: Code) -> Code:
+    parts = [text_of(out, value) for value in values]
+    if len(parts) == 1:
+        return parts[0]
+    if all(part.constant for part in parts):
+        return constant("".join(part.constant[0] for part in parts if part.constant))
+    facts = {"kind": "string", "safe": all(part.safe for part in parts), "hint": "text"}
+    # Until Python 3.12, the code in an f-string has only the other kind of quote, and no backslash.
+    if any(set(part.text) & set("'\\#") for part in parts if not part.constant):
+        return made_of(f'"".join([{", ".join(part.text for part in parts)}])', parts, **facts)
+    pieces = [
+        literal(part.constant[0])[1:-1].replace("{", "{{").replace("}", "}}")
+        if part.constant
+        else "{" + part.at(Level.OR).replace('"', "'") + "}"
+        for part in parts
+    ]
+    return made_of(f'f"{"".join(pieces)}"', parts, **facts)

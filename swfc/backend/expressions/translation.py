@@ -1,0 +1,210 @@
+"""From a node of the tree to the flow of its values."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...expressions import tree as t
+from ...expressions.tree import Expr
+from . import assignment, builtins, control, functions, operators
+from .code import Clause, Code, Flow, For, Level, When, call, constant, made_of, variable
+from .layout import Block
+from .rewriting import EMPTY, consumes, fused
+from .scope import Scope
+
+
+def translate(expr: Expr, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    match expr:
+        case t.Identity():
+            return Flow(input)
+        case t.Literal(value):
+            return Flow(constant(value))
+        case t.Variable():
+            return Flow(scope.variables[expr])
+        case t.Index(target, t.Object(((t.Literal("start"), start), (t.Literal("end"), end)))):
+            return scope.apply(
+                [target, end, start], input, lambda of, b, a: out.jq("sliced", of, a, b), backwards=True
+            )
+        case t.Index(target, key):
+            return scope.apply([target, key], input, partial(operators.index, out), backwards=True)
+        case t.Iterate(target):
+            flow = scope.flow(target, input)
+            return flow.then(out.over(out.jq("each", flow.value), operators.item_of(flow.value)))
+        case t.Pipe(left, right):
+            return _pipe(left, right, input, scope)
+        case t.Bind(source, name, body):
+            flow = out.pinned(_named(scope.flow(source, input), name.name), name.name)
+            return flow.then(scope.knowing(name, flow.value).flow(body, input))
+        case t.Comma(items):
+            return _comma(items, input, scope)
+        case t.Array(items):
+            return Flow(_array(items, input, scope))
+        case t.Object(entries):
+            return _object(entries, input, scope)
+        case t.Text(parts):
+            return scope.apply(parts, input, partial(operators.interpolation, out), backwards=True)
+        case t.Not(operand):
+            return scope.apply([operand], input, partial(operators.negation, out))
+        case t.Negate(operand):
+            return scope.apply([operand], input, partial(out.jq, "negate", kind="number"))
+        case t.Binary("and" | "or" as operator, left, right):
+            return _logical(operator, left, right, input, scope)
+        case t.Binary("//", left, right):
+            return _alternative(left, right, input, scope)
+        case t.Binary(operator, left, right):
+            build = partial(operators.binary, out, operator, has_nan=scope.has_nan)
+            return scope.apply([left, right], input, build, backwards=True)
+        case t.If(condition, then, otherwise):
+            test = scope.operand(condition, input)
+            test = test.giving(operators.truth(out, test.value))
+            if otherwise == EMPTY:
+                return Flow(test.value, (*test.clauses, When(test.value))).then(scope.flow(then, input))
+            return _branch(test, scope.operand(then, input), scope.operand(otherwise, input), scope)
+        case t.One(body):
+            return Flow(scope.value(body, input))
+        case t.Try():
+            return control.attempt(expr, input, scope)
+        case t.Reduce():
+            return control.reduction(expr, input, scope)
+        case t.Foreach():
+            return control.foreach(expr, input, scope)
+        case t.Label():
+            return control.label(expr, input, scope)
+        case t.Break(name):
+            return Flow(out.jq("error", scope.variables[name], raises=True))
+        case t.Assign():
+            return assignment.assign(expr, input, scope)
+        case t.Define():
+            return functions.define(expr, scope).flow(expr.rest, input)
+        case t.Invoke():
+            return functions.invoke(expr, input, scope, on_places=False)
+        case t.Call("%tracked", (t.Invoke() as invocation,)):
+            return functions.invoke(invocation, input, scope, on_places=True)
+        case t.Call():
+            return builtins.builtin(expr, input, scope)
+    return Flow(_of_the_ir(expr, input, scope))
+
+
+def _of_the_ir(expr: Expr, input: Code, scope: Scope) -> Code:
+    names = scope.out.names
+    match expr:
+        case t.Local(name):
+            return variable(names.local(expr), "value" if name == "data" else name)
+        case t.Constant(name):
+            return Code(names.module.name(expr, name, constant=True), safe=True, cheap=True)
+        case t.Attribute(owner, name):
+            code = scope.value(owner, input)
+            return made_of(
+                f"{code.at(Level.ATOM)}.{name}", [code], safe=code.safe, cheap=code.cheap, hint=name
+            )
+        case t.Intrinsic(name, args, receiver, boolean, keywords):
+            owners = [scope.value(receiver, input)] if receiver else []
+            function = f"{owners[0].at(Level.ATOM)}.{name}" if owners else names.module.runtime(name)
+            given = [scope.value(arg, input) for arg in args]
+            for keyword, arg in keywords:
+                code = scope.value(arg, input)
+                given.append(made_of(f"{keyword}={code.text}", [code]))
+            text = call(function, *given).text
+            return made_of(text, [*owners, *given], kind="boolean" if boolean else None, hint=name)
+    raise TypeError(f"not an expression: {expr!r}")
+
+
+def _named(flow: Flow, hint: str) -> Flow:
+    return flow.giving(replace(flow.value, hint=hint))
+
+
+def _pipe(left: Expr, right: Expr, input: Code, scope: Scope) -> Flow:
+    if not scope.exact and (shorter := fused(left, right)) is not None:
+        return scope.flow(shorter, input)
+    flow = scope.flow(left, input)
+    if not consumes(right, exact=scope.exact):
+        flow = scope.out.pinned(flow)
+    return flow.then(scope.flow(right, flow.value))
+
+
+def _comma(items: tuple[Expr, ...], input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    with out.scoped():
+        flows = [scope.flow(item, input) for item in items]
+        if all(not flow.clauses and flow.value.safe for flow in flows):
+            values = out.jq("stream", *(flow.value for flow in flows), safe=True)
+        else:
+            values = out.generator("values", sum(map(out.yielding, flows), Block()))
+    return out.over(values, at_most_once=not items)
+
+
+def _array(items: tuple[Expr, ...], input: Code, scope: Scope) -> Code:
+    out = scope.out
+    parts = []
+    for item in items:
+        with out.scoped():
+            flow = scope.flow(item, input)
+            if len(items) == 1:
+                return out.collected(flow)
+            if flow.is_single:
+                parts.append(out.single(flow))
+            else:
+                values = out.iterable(flow)
+                parts.append(made_of(f"*{values.at(Level.ATOM)}", [values]))
+    text = f"[{', '.join(part.text for part in parts)}]"
+    return made_of(text, parts, kind="array", safe=all(part.safe for part in parts), hint="items")
+
+
+def _object(entries: tuple[tuple[Expr, Expr], ...], input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    flows = [scope.operand(part, input) for entry in entries for part in entry]
+    is_delicate = scope.exact or any(flow.clauses or flow.value.raises for flow in flows)
+    seen = set()
+    for i in range(0, len(flows), 2):
+        key, value = flows[i : i + 2]
+        if key.value.kind != "string" and is_delicate:
+            # jq looks at the type of a key only once it has the value.
+            key = out.pinned(key, "key")
+            both = key.then(out.pinned(value))
+            flows[i : i + 2] = both.giving(out.jq("key", key.value)), Flow(both.value)
+        elif key.value.kind != "string" or key.value.text in seen:
+            # Linters take a repeated key for a slip.
+            flows[i] = key.giving(out.jq("key", key.value))
+        seen.add(key.value.text)
+
+    def display(*parts: Code) -> Code:
+        pairs = (
+            f"{key.at(Level.OR)}: {value.text}" for key, value in zip(parts[::2], parts[1::2], strict=True)
+        )
+        return made_of(
+            "{" + ", ".join(pairs) + "}", parts, kind="object", safe=all(part.safe for part in parts)
+        )
+
+    return scope.combine(flows, display)
+
+
+def _branch(test: Flow, then: Flow, otherwise: Flow, scope: Scope) -> Flow:
+    out = scope.out
+    if not then.clauses and not otherwise.clauses:
+        return test.giving(operators.conditional(test.value, then.value, otherwise.value))
+    streams = [
+        out.iterable(flow) if flow.clauses else out.jq("stream", flow.value) for flow in (then, otherwise)
+    ]
+    values = out.shallow(operators.conditional(test.value, *streams))
+    name = out.fresh("value")
+    loop: Clause = For(name, values, then.is_optional and otherwise.is_optional)
+    return Flow(replace(variable(name), opaque=False), (*test.clauses, loop))
+
+
+def _logical(operator: str, left: Expr, right: Expr, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    first, second = scope.operand(left, input), scope.operand(right, input)
+    if not second.clauses:
+        return first.giving(operators.logical(out, operator, first.value, second.value))
+    first, second = (flow.giving(operators.truth(out, flow.value)) for flow in (first, second))
+    if operator == "and":
+        return _branch(first, second, Flow(constant(False)), scope)
+    return _branch(first, Flow(constant(True)), second, scope)
+
+
+def _alternative(left: Expr, right: Expr, input: Code, scope: Scope) -> Flow:
+    out = scope.out
+    first, second = scope.operand(left, input), scope.operand(right, input)
+    if first.is_optional and not second.clauses:
+        return Flow(operators.alternative(out, out.single(first), second.value))
+    return out.over(out.jq("either", out.iterable(first), out.function(lambda: out.iterable(second))))

@@ -51,7 +51,7 @@ def total(values: Stream, start: Json = None) -> Json:
 
 def _gather(first: Json, second: Json, rest: Stream) -> Json:
     kind = type(first)
-    gathered = [first, second] if kind is str else add(first, second)
+    gathered: Json = [first, second] if kind is str else add(first, second)
     grow = gathered.append if kind is str else gathered.extend if kind is list else gathered.update
     for value in rest:
         if isinstance(value, kind):

@@ -21,7 +21,7 @@ _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%
 _PIECE = re.compile("%.?|[^%]", re.DOTALL)
 
 _WRITERS: dict[str, Callable[[datetime], object]] = {
-    **{f"%{code}": lambda moment, code=code: moment.strftime(f"%{code}") for code in "mdHIMSjyuwUWV"},  # type: ignore[misc]
+    **{f"%{code}": lambda moment, code=code: moment.strftime(f"%{code}") for code in "mdHIMSjyuwUWV"},
     "%Y": lambda moment: moment.year,
     "%G": lambda moment: moment.isocalendar().year,
     "%e": lambda moment: f"{moment.day:2}",

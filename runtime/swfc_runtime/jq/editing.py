@@ -33,6 +33,8 @@ class _Draft:
         for key in checked(path):
             trail.append((container, key))
             container = at(container, key)
+            if isinstance(key, list):
+                raise Error("Cannot update field at array index of array")
         for container, key in reversed(trail):
             value = self._put(container, key, value)
         self.value = value
@@ -40,8 +42,6 @@ class _Draft:
     def _put(self, container: Json, key: Json, value: Json) -> Json:
         if isinstance(container, str):
             raise Error("Cannot update string slices")
-        if isinstance(key, list):
-            raise Error(f"Cannot update field at array index of {type_name(container)}")
         if id(container) not in self._own:
             container = dict(container or ()) if isinstance(key, str) else list(container or ())
             self._own[id(container)] = container

@@ -1,6 +1,7 @@
 """Functions of text."""
 
 import json
+import math
 import re
 from string import ascii_lowercase, ascii_uppercase
 
@@ -139,6 +140,8 @@ def toboolean(value: Json) -> bool:
 def fromjson(text: Json) -> Json:
     if not isinstance(text, str):
         raise wrong(text, "only strings can be parsed")
+    if text.strip().lower() in ("nan", "-nan"):
+        return math.nan
     try:
         value = json.loads(text, parse_float=tonumber, parse_int=tonumber)
         if _SURROGATE.search(text):

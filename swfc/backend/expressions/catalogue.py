@@ -38,11 +38,11 @@ NATIVE = {
     **_natives(
         None,
         """abs/0:absolute ascii_downcase/0 ascii_upcase/0 bsearch/1 delpaths/1 from_entries/0 fromdate/0
-        fromdateiso8601/0:fromdate fromjson/0 getpath/1 gmtime/0 implode/0 index/1 indices/1 join/1 localtime/0
-        ltrim/0 ltrimstr/1 max/0:maximum min/0:minimum mktime/0 rindex/1 rtrim/0 rtrimstr/1 setpath/2
-        strflocaltime/1 strftime/1 strptime/1 todate/0 todateiso8601/0:todate trim/0 trimstr/1 utf8bytelength/0
-        %finite/0:finite %root/0:root %value/0:value_at %path/0:path_of %step/1:step %follow/1:follow
-        %replaced/1:replaced""",
+        fromdateiso8601/0:fromdate fromjson/0 getpath/1 gmtime/0 implode/0 index/1 indices/1 join/1
+        localtime/0 ltrim/0 ltrimstr/1 max/0:maximum min/0:minimum mktime/0 rindex/1 rtrim/0 rtrimstr/1
+        setpath/2 strflocaltime/1 strftime/1 strptime/1 todate/0 todateiso8601/0:todate trim/0 trimstr/1
+        utf8bytelength/0 %finite/0:finite %root/0:root %value/0:value_at %path/0:path_of %step/1:step
+        %follow/1:follow %replaced/1:replaced""",
     ),
 }
 

@@ -11,6 +11,7 @@ from .code import Code, Flow, For, Let, Level, When, call, made_of, variable
 
 # Deeper code moves to a function of its own. CPython stops at 200 brackets, and readers much sooner.
 _DEEPEST = 20
+_INNER_PARAMETERS = -1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class Layout:
     def __init__(self, names: FunctionNames) -> None:
         self.names = names
         self._in_use: set[str] = set()
+        self._open_lambdas = 0
 
     def jq(self, function: str, *args: Code, **facts: Any) -> Code:
         return call(self.runtime(function), *args, **facts)
@@ -47,9 +49,8 @@ class Layout:
     def runtime(self, name: str) -> str:
         return f"{self.names.module.runtime('jq')}.{name}"
 
-    def fresh(self, hint: str) -> str:
+    def fresh(self, hint: str, serial: int = -2) -> str:
         """A name that is free until the `scoped` block around this call ends."""
-        serial = -2
         while (name := self.names.local(Local(hint, serial))) in self._in_use:
             serial -= 1
         self._in_use.add(name)
@@ -98,10 +99,16 @@ class Layout:
         if lazy and not (flow.clauses[0].code if flow.clauses else flow.value).safe:
             return self.generator("values", self.yielding(flow))
         if flow.is_single:
-            return made_of(f"[{(value := self.single(flow)).text}]", [value])
+            return self._alone(self.single(flow))
         if (direct := _direct(flow)) is not None:
             return direct
         return self._comprehension(flow, "()", "generator")
+
+    def _alone(self, value: Code) -> Code:
+        # mypy wants an annotation for a variable that holds an empty container.
+        if "[]" in value.text or "{}" in value.text:
+            return self.jq("stream", value)
+        return made_of(f"[{value.text}]", [value])
 
     def collected(self, flow: Flow) -> Code:
         if flow.is_single:
@@ -122,9 +129,7 @@ class Layout:
             else:
                 code = self._outlined(code) if code.assigns else code
                 if isinstance(clause, Let):
-                    # mypy wants an annotation for a variable that holds an empty container.
-                    is_vague = "[]" in code.text or "{}" in code.text
-                    code = self.jq("stream", code) if is_vague else made_of(f"[{code.text}]", [code])
+                    code = self._alone(code)
                 words.append(f"for {clause.name} in {code.at(Level.OR)}")
             parts.append(code)
         text = brackets[0] + " ".join(words) + brackets[1]
@@ -133,8 +138,12 @@ class Layout:
     def function(self, body: Callable[..., Code], *hints: str) -> Code:
         """A lambda. What it captures is bound by defaults, as linters ask of one that is made in a loop."""
         with self.scoped():
-            given = [variable(self.fresh(hint), hint) for hint in hints]
+            # ruff takes an inner lambda's parameter for any loop variable of the same name.
+            pool = _INNER_PARAMETERS if self._open_lambdas else -2
+            given = [variable(self.fresh(hint, pool), hint) for hint in hints]
+            self._open_lambdas += 1
             code = body(*given)
+            self._open_lambdas -= 1
         own = [each.text for each in given]
         captured = code.names.difference(own)
         parameters = ", ".join([*own, *(f"{name}={name}" for name in sorted(captured))])

@@ -24,7 +24,7 @@ class Defined:
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """A filter that a function was given: one lambda for values and, if the program has paths, one for places."""
+    """A filter given to a function: a lambda for values and, if the program has paths, one for places."""
 
     lambdas: tuple[Code, ...]
 

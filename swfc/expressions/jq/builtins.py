@@ -12,7 +12,8 @@ MATH = _signatures(
     lgamma lgamma_r log log10 log1p log2 logb modf nearbyint rint significand sin sinh sqrt tan tanh tgamma
     trunc y0 y1""",
     "",
-    "atan2 copysign drem fdim fmax fmin fmod hypot jn ldexp nextafter nexttoward pow remainder scalb scalbln yn",
+    """atan2 copysign drem fdim fmax fmin fmod hypot jn ldexp nextafter nexttoward pow remainder scalb
+    scalbln yn""",
     "fma",
 )
 
@@ -41,8 +42,8 @@ COLLECTING = _signatures(
 """These give one value whatever their arguments give."""
 
 STREAMING = _signatures(
-    """arrays booleans combinations empty finites iterables normals nulls numbers objects paths recurse scalars
-    strings tostream values""",
+    """arrays booleans combinations empty finites iterables normals nulls numbers objects paths recurse
+    scalars strings tostream values""",
     """capture combinations first fromstream last match path paths range recurse repeat scan select splits
     truncate_stream walk""",
     "JOIN capture limit match nth range recurse scan skip splits until while",

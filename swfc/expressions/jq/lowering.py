@@ -207,7 +207,7 @@ class Lowering:
                 try:
                     check_regex(pattern, letters)
                 except jq.Error as error:
-                    hint = "put `\\\\` before a sign that stands for itself; the flags are g, i, x, n, s, p and l"
+                    hint = "write `\\\\(` for a plain `(`, and so on; the flags are g, i, l, m, n, p, s and x"
                     self._report(Problem.at(_first_token(node), "bad-regex", str(error), hint))
 
     def _definition(self, parts: list[Node], scope: Scope) -> Expr:

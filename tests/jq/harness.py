@@ -26,7 +26,7 @@ def closed(program):
 
 def writer_in(module):
     names = FunctionNames(module)
-    for name in ("data", "context", "flow"):
+    for name in ("data", "context", "flow", "row", "rows"):
         names.local(t.Local(name))
     return ExpressionWriter(names)
 

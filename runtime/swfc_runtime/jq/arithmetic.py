@@ -110,9 +110,12 @@ def _merge(left: dict[str, Json], right: dict[str, Json]) -> Json:
 
 
 def divide(left: Json, right: Json) -> Json:
-    if type(left) is int and type(right) is int and right and not left % right:
-        return left // right
-    if (type(left) is int and type(right) is int) or (is_number(left) and is_number(right)):
+    if type(left) is int and type(right) is int and right:
+        if not left % right:
+            return left // right
+        if left.bit_length() < 53:
+            return left / right
+    if is_number(left) and is_number(right):
         if right == 0:
             raise mismatch(left, right, "cannot be divided because the divisor is zero")
         return _calculate(operator.truediv, left, right)

@@ -68,7 +68,7 @@ def type_name(value: Json) -> str:
 
 
 def is_number(value: Json) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, (int, float)) and type(value) is not bool
 
 
 def truthy(value: Json) -> bool:

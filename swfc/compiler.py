@@ -1,16 +1,16 @@
 """The pipeline from text to a module, and the library's functions around it."""
 
-import linecache
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from types import ModuleType
+
+from swfc_runtime.loading import import_text
 
 from .backend.module import formatted, module_name, write_module
 from .frontend import lower
@@ -25,7 +25,6 @@ from .source.rendering import render
 # Every stage recurses on the nesting of the source, which the reader bounds.
 _RECURSION_LIMIT = 20_000
 _deep = threading.RLock()
-_loads = count(1)
 
 
 class CompileError(Exception):
@@ -47,11 +46,18 @@ class CompileResult:
 
 
 @dataclass(frozen=True)
-class Checked:
-    """A source without errors. What is made from it is made when it is first asked for."""
+class Options:
+    optimise: bool = True
+    dialect: str | None = None
+    ignore: Collection[str] = ()
+    """The codes of the warnings to leave out."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """One workflow without errors, with its sub-workflows."""
 
     module: ir.Module
-    diagnostics: list[Diagnostic]
     optimise: bool = True
 
     @property
@@ -67,44 +73,63 @@ class Checked:
                     module = transform(module)
         return module
 
+    def source(self) -> str:
+        """Python that runs, but that is not laid out for people."""
+        with deep_recursion():
+            return write_module(self.lowered)
+
     def text(self) -> str:
         with deep_recursion():
-            return formatted(write_module(self.lowered))
+            return formatted(self.source())
 
     def imported(self) -> ModuleType:
-        module = ModuleType(self.name)
-        file = f"<swfc {self.name} {next(_loads)}>"
         with deep_recursion():
-            text = write_module(self.lowered)
-            code = compile(text, file, "exec", dont_inherit=True)
-        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        exec(code, vars(module))
-        return module
+            return import_text(self.name, self.source())
 
 
-def check_file(path: str | os.PathLike[str], *, optimise: bool = True) -> Checked:
+@dataclass(frozen=True)
+class Checked:
+    """A file without errors."""
+
+    programs: tuple[Program, ...]
+    diagnostics: list[Diagnostic]
+
+    def pick(self, workflow: str | None) -> Program:
+        names = [program.module.workflows[0].name for program in self.programs]
+        found = [
+            each
+            for each, name in zip(self.programs, names, strict=True)
+            if workflow in (None, name, each.name)
+        ]
+        if len(found) != 1:
+            problem = "say which workflow is meant" if found else f"there is no workflow named {workflow!r}"
+            raise LookupError(f"{problem}: the file has {', '.join(map(repr, names))}")
+        return found[0]
+
+
+def check_file(path: str | os.PathLike[str], options: Options) -> Checked:
     report = Report()
     with deep_recursion():
-        return _check(read_file(Path(path), report), Path(path), report, optimise)
+        return _check(read_file(Path(path), report), Path(path), report, options)
 
 
-def check_text(
-    text: str,
-    name: str = "workflow.yaml",
-    folder: str | os.PathLike[str] | None = None,
-    *,
-    optimise: bool = True,
-) -> Checked:
+def check_text(text: str, name: str, folder: str | os.PathLike[str] | None, options: Options) -> Checked:
     report = Report()
     with deep_recursion():
         return _check(
-            read_text(text, name, report), None if folder is None else Path(folder, name), report, optimise
+            read_text(text, name, report), None if folder is None else Path(folder, name), report, options
         )
 
 
-def compile_file(path: str | os.PathLike[str], *, optimise: bool = True) -> CompileResult:
+def compile_file(
+    path: str | os.PathLike[str],
+    *,
+    dialect: str | None = None,
+    ignore: Collection[str] = (),
+    optimise: bool = True,
+) -> CompileResult:
     """Compile a workflow file. Raises `CompileError` if it has errors."""
-    return _result(check_file(path, optimise=optimise))
+    return _result(check_file(path, Options(optimise, dialect, ignore)))
 
 
 def compile_text(
@@ -112,20 +137,23 @@ def compile_text(
     *,
     name: str = "workflow.yaml",
     folder: str | os.PathLike[str] | None = None,
+    dialect: str | None = None,
+    ignore: Collection[str] = (),
     optimise: bool = True,
 ) -> CompileResult:
     """Compile a workflow as if it were the file `name`. It can name other files only if it has a `folder`."""
-    return _result(check_text(text, name, folder, optimise=optimise))
+    return _result(check_text(text, name, folder, Options(optimise, dialect, ignore)))
 
 
-def load(path: str | os.PathLike[str], *, workflow: str | None = None, optimise: bool = True) -> ModuleType:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    workflow: str | None = None,
+    dialect: str | None = None,
+    optimise: bool = True,
+) -> ModuleType:
     """Compile a workflow file and import it, without writing anything."""
-    checked = check_file(path, optimise=optimise)
-    if workflow not in (None, checked.name, checked.module.workflows[0].name):
-        raise LookupError(
-            f"{path} has no workflow named {workflow!r}, only {checked.module.workflows[0].name!r}"
-        )
-    return checked.imported()
+    return check_file(path, Options(optimise, dialect)).pick(workflow).imported()
 
 
 @contextmanager
@@ -140,15 +168,19 @@ def deep_recursion() -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
-def _check(root: Node | None, path: Path | None, report: Report, optimise: bool) -> Checked:
-    if root is not None:
-        module = lower(Document(root, path), report)
+def _check(root: Node | None, path: Path | None, report: Report, options: Options) -> Checked:
+    programs = []
+    for module in [] if root is None else lower(Document(root, path), report, options.dialect):
         for check in CHECKS:
             module = check(module, report)
-        if not report.error_count:
-            return Checked(module, report.diagnostics, optimise)
-    raise CompileError(report.diagnostics)
+        programs.append(Program(module, options.optimise))
+    shown = [
+        found for found in report.diagnostics if found.severity == "error" or found.code not in options.ignore
+    ]
+    if report.error_count:
+        raise CompileError(shown)
+    return Checked(tuple(programs), shown)
 
 
 def _result(checked: Checked) -> CompileResult:
-    return CompileResult({checked.name: checked.text()}, checked.diagnostics)
+    return CompileResult({program.name: program.text() for program in checked.programs}, checked.diagnostics)

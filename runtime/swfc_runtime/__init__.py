@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .calls.context import CallSettings, idempotency_key
 from .errors import WorkflowError, WorkflowWaiting
 from .host import Host
 from .version import VERSION as __version__
@@ -9,7 +10,15 @@ from .version import VERSION as __version__
 if TYPE_CHECKING:
     from .hosts.memory import MemoryHost
 
-__all__ = ["Host", "MemoryHost", "WorkflowError", "WorkflowWaiting", "__version__"]
+__all__ = [
+    "CallSettings",
+    "Host",
+    "MemoryHost",
+    "WorkflowError",
+    "WorkflowWaiting",
+    "__version__",
+    "idempotency_key",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from .calls.context import secret
 from .definitions import Body, Task, Workflow
@@ -22,10 +22,11 @@ _START = Task(None, "", 1)
 
 
 class End(BaseException):
-    """Completes the workflow from inside a branch or a function."""
+    """Completes the workflow from inside a branch or a function, or hands over to a successor."""
 
-    def __init__(self, output: Json) -> None:
+    def __init__(self, output: Json, successor: Workflow | None = None) -> None:
         self.output = output
+        self.successor = successor
 
 
 class Flow:
@@ -33,6 +34,7 @@ class Flow:
     # makes it a property. So an untraced run pays nothing for tracing.
     __slots__ = (
         "_depth",
+        "_extending",
         "_path",
         "_prefix",
         "_scheduler",
@@ -64,6 +66,7 @@ class Flow:
         self._timers: tuple[str, ...] = ()
         self._visits: dict[str, int] = {}
         self._depth = 0
+        self._extending = False
 
     # Tasks and faults
 
@@ -212,6 +215,7 @@ class Flow:
         else:
             child = type(self)(self._scheduler, workflow, SimpleNamespace(), {})
         child._prefix, child._path, child._timers, child._depth = prefix, path, self._timers, self._depth
+        child._extending = self._extending and workflow is None
         return child
 
     def _callee(self, path: Path, workflow: Workflow | None = None) -> "Flow":
@@ -244,11 +248,42 @@ class Flow:
             return await self.call_bound(name, data if arguments is None else arguments)
         return await self._callee(self._path).enter(body, data)
 
+    async def extend(self, body: Body, data: Json, task: Json) -> Json:
+        """Run the tasks of an extension. Those of the functions that they call are not extended in turn."""
+        if self._extending:
+            return None
+        callee = self._callee(self._path)
+        callee._extending = True
+        return await callee.enter(body, data, task)
+
     async def call_bound(self, name: str, arguments: Json) -> Json:
         return await self.perform("function", {"name": name, "arguments": arguments})
 
     async def run_workflow(self, workflow: Workflow, data: Json) -> Json:
-        return await self._callee(self._path, workflow).enter(workflow.body, data)
+        if "workflow" in self._scheduler.delegated:
+            return await self.perform("workflow", {"workflow": workflow.body.__name__, "input": data})
+        return await self._callee(self._path, workflow).complete(data)
+
+    async def continue_as(self, workflow: Workflow, data: Json) -> NoReturn:
+        """End this workflow, and go on as that one."""
+        if self._depth == 0 and "continue_as" in self._scheduler.delegated:
+            await self.perform("continue_as", {"workflow": workflow.body.__name__, "input": data})
+        raise End(data, workflow)
+
+    async def complete(self, data: Json) -> Json:
+        """Run this flow's workflow, and each that it continues as."""
+        flow, generation = self, 0
+        while True:
+            try:
+                return await flow.enter(flow._workflow.body, data)
+            except End as end:
+                generation += 1
+                flow, data = (
+                    self._child(f"{self._prefix}/continued#{generation}", self._path, end.successor),
+                    end.output,
+                )
+            if self.due():
+                await self.checkpoint()
 
     def start_workflow(self, workflow: Workflow, data: Json) -> None:
         """Run a sub-workflow in the background. The run lasts until it ends, and only logs its fault."""
@@ -257,7 +292,7 @@ class Flow:
         async def strand(path: Path) -> None:
             callee._path, callee._timers = path, ()
             try:
-                await callee.enter(workflow.body, data)
+                await callee.complete(data)
             except Fault as fault:
                 import logging
 

@@ -5,7 +5,7 @@ branch up to its next wait, and nothing moves in between, so a host that repeats
 run. Only plain data crosses, since a built package brings its own copy of the runtime.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 from .errors import Json
@@ -27,6 +27,13 @@ class Session(Protocol):
     @property
     def tracing(self) -> bool:
         """Whether `trace` is to be called."""
+
+    @property
+    def delegated(self) -> Collection[str]:
+        """Which of `workflow` and `continue_as` the host takes as effects. The run does the rest itself.
+
+        Their `args` are the `input`, and the name that the `workflow` has in the module.
+        """
 
     def start(self, effect: Effect) -> None:
         """Begin an effect that takes time."""

@@ -28,15 +28,16 @@ async def run_workflow(
 ) -> Json:
     bound = {} if functions is None else _bindings(workflow, functions)
     scheduler = Scheduler(workflow, host, bound, secrets or {})
-    flow_type, body = Flow, workflow.body
+    flow_type, refusal = Flow, None
     if host is not None or workflow.effects:
-        if scheduler.session.tracing:
-            flow_type = TracedFlow
-        if scheduler.session.refusal is not None:
-            body, input = _refuse, scheduler.session.refusal
+        session = scheduler.session
+        flow_type, refusal = TracedFlow if session.tracing else Flow, session.refusal
+        scheduler.delegated = session.delegated
     flow = flow_type(scheduler, workflow, SimpleNamespace(), {} if context is None else context)
     try:
-        return await scheduler.drive(flow.enter(body, input))
+        return await scheduler.drive(
+            flow.complete(input) if refusal is None else flow.enter(_refuse, refusal)
+        )
     except Fault as fault:
         error = redacted(fault, scheduler.secrets)
     # Outside the handler, so that the fault and its secrets are not chained to it.

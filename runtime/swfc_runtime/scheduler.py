@@ -6,7 +6,7 @@ So the order in which branches move follows from the order of the answers alone,
 """
 
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Mapping
+from collections.abc import Callable, Collection, Coroutine, Generator, Mapping
 from itertools import chain, repeat
 from types import coroutine
 from typing import Any, NamedTuple
@@ -46,6 +46,7 @@ class Scheduler:
         "_strands",
         "_unstarted",
         "_workflow",
+        "delegated",
         "due",
         "functions",
         "secrets",
@@ -63,6 +64,7 @@ class Scheduler:
         self.functions = functions
         self.secrets = secrets
         self.due = chain.from_iterable(repeat(_PASSES_TO_A_CHECKPOINT)).__next__
+        self.delegated: Collection[str] = ()
         self.visits = 0
         self.waiting = False
         self._workflow = workflow

@@ -7,7 +7,7 @@ from textwrap import shorten
 from ..expressions.tree import Attribute, Expr, Index, Intrinsic, Local, Not
 from ..ir import nodes as ir
 from ..ir.build import FLOW
-from ..ir.traverse import nodes
+from ..ir.traverse import nodes, statements, targets
 from .expressions import ExpressionWriter
 from .names import FunctionNames, ModuleNames
 from .quoting import comment
@@ -35,7 +35,12 @@ class StatementWriter:
         self.parameters = [self._names.local(parameter) for parameter in function.parameters]
         self._expressions = ExpressionWriter(self._names)
         self._declared: set[Expr] = set(function.parameters)
-        self._read = {node for node in nodes(function.body) if isinstance(node, Local)} | self._declared
+        self._read = {node for node in nodes(function.body) if isinstance(node, Local)}
+        # Named first, so that the user's names do not give way to those that expressions make up.
+        for stmt in statements(function.body):
+            for target in targets(stmt):
+                if isinstance(target, Local) and target in self._read:
+                    self._names.local(target)
         self._handlers = 0
         self._caught: dict[str, str] = {}
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from ..compiler import Options
 from ..source.rendering import as_github, as_json
-from .sources import check_all, show, sources, summary
+from .sources import check_all, dialect, ignore, show, sources, summary
 
 
 @click.command()
@@ -19,14 +20,18 @@ from .sources import check_all, show, sources, summary
     help="Text for people, a JSON list, or GitHub annotations.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-def check(sources: tuple[Path, ...], style: str, strict: bool) -> None:
+@dialect
+@ignore
+def check(
+    sources: tuple[Path, ...], style: str, strict: bool, dialect: str | None, ignore: tuple[str, ...]
+) -> None:
     """Report the mistakes in workflows.
 
     \b
     Example:
       swfc check workflows/*.yaml --strict
     """
-    _, diagnostics = check_all(sources)
+    _, diagnostics = check_all(sources, Options(dialect=dialect, ignore=ignore))
     if style == "text":
         show(diagnostics)
         click.echo(summary(diagnostics), err=True)

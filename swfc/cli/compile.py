@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from ..backend.module import header
-from ..compiler import Checked, deep_recursion
+from ..compiler import Options, Program, deep_recursion
 from ..ir.printer import show_module
 from .output import stale_files, write_all
-from .sources import check_all, optimisation, show_and_stop_on_errors, sources
+from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_errors, sources
 
 
 @click.command("compile")
@@ -25,7 +25,17 @@ from .sources import check_all, optimisation, show_and_stop_on_errors, sources
 @click.option("--check", "only_check", is_flag=True, help="Write nothing, and fail if DIR is out of date.")
 @click.option("--emit", type=click.Choice(["python", "ir"]), default="python", help="What to produce.")
 @optimisation
-def compile_(sources: tuple[Path, ...], folder: Path | None, only_check: bool, emit: str, level: int) -> None:
+@dialect
+@ignore
+def compile_(
+    sources: tuple[Path, ...],
+    folder: Path | None,
+    only_check: bool,
+    emit: str,
+    level: int,
+    dialect: str | None,
+    ignore: tuple[str, ...],
+) -> None:
     """Turn workflows into Python modules: all of them, or none.
 
     \b
@@ -34,18 +44,19 @@ def compile_(sources: tuple[Path, ...], folder: Path | None, only_check: bool, e
     """
     if only_check and folder is None:
         raise click.UsageError("--check needs the folder to look at: add -o DIR")
-    good, diagnostics = check_all(sources, optimise=level > 0)
+    good, diagnostics = check_all(sources, Options(level > 0, dialect, ignore))
+    programs = [(path, program) for path, checked in good.items() for program in checked.programs]
     show_and_stop_on_errors(diagnostics)
     if folder is None:
-        click.echo("\n\n".join(_text(checked, emit) for checked in good.values()).encode(), nl=False)
+        click.echo("\n\n".join(_text(program, emit) for _, program in programs).encode(), nl=False)
         return
     owners: dict[str, Path] = {}
-    for path, checked in good.items():
-        if owners.setdefault(checked.name, path) != path:
-            clash = f"{owners[checked.name]} and {path} would both become {checked.name}.py"
+    for path, program in programs:
+        if owners.setdefault(program.name, path) != path:
+            clash = f"{owners[program.name]} and {path} would both become {program.name}.py"
             raise click.ClickException(f"{clash}: rename one workflow, or compile them to different folders")
     suffix = ".py" if emit == "python" else ".ir"
-    files = {folder / (checked.name + suffix): _text(checked, emit) for checked in good.values()}
+    files = {folder / (program.name + suffix): _text(program, emit) for _, program in programs}
     try:
         changed = stale_files(files) if only_check else write_all(files)
     except OSError as error:
@@ -58,8 +69,8 @@ def compile_(sources: tuple[Path, ...], folder: Path | None, only_check: bool, e
         click.echo(f"{folder} is up to date.", err=True)
 
 
-def _text(checked: Checked, emit: str) -> str:
+def _text(program: Program, emit: str) -> str:
     if emit == "python":
-        return checked.text()
+        return program.text()
     with deep_recursion():
-        return f"{header(checked.module)}\n{show_module(checked.lowered)}"
+        return f"{header(program.module)}\n{show_module(program.lowered)}"

@@ -1,6 +1,7 @@
 """Reads what the options of `swfc run` name: data, secrets, events and functions."""
 
 import importlib.util
+import re
 import sys
 import traceback
 from dataclasses import replace
@@ -64,6 +65,17 @@ def events(path: Path) -> list[Any]:
             )
         found.append(event)
     show(report.diagnostics)
+    return found
+
+
+def base_urls(values: tuple[str, ...]) -> dict[str, str]:
+    found = {}
+    for value in values:
+        if (parts := re.fullmatch(r"(?:(.+?)=)??(https?://\S+)", value)) is None:
+            raise click.BadParameter(
+                f"{value!r} has no address that starts with http:// or https://", param_hint="--base-url"
+            )
+        found[parts[1] or ""] = parts[2]
     return found
 
 

@@ -1,51 +1,50 @@
 """`swfc run`."""
 
 import asyncio
-import json
 import sys
+from collections.abc import Awaitable
 from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import click
 
-from swfc_runtime import MemoryHost, WorkflowError, WorkflowWaiting, jq
+from swfc_runtime import CallSettings, MemoryHost, WorkflowError, WorkflowWaiting
 
-from ..compiler import deep_recursion
+from ..compiler import Options, Program
 from . import inputs
-from .sources import FILE, check_all, optimisation, show_and_stop_on_errors
+from .outcome import EXIT_CODES, Outcome, json_bytes
+from .request import RunRequest
+from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
 
-_EXIT = {"completed": 0, "faulted": 1, "waiting": 3}
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("source", metavar="SRC", type=FILE)
+@click.option("--workflow", metavar="NAME", help="Which one, if the file has several.")
 @click.option(
-    "--input",
-    "input_",
-    metavar="DATA",
-    default="{}",
-    help="JSON or YAML text, @FILE, or - for standard input.",
+    "--input", metavar="DATA", default="{}", help="JSON or YAML text, @FILE, or - for standard input."
 )
-@click.option("--context", metavar="DATA", help="What $context starts as, given like the input.")
+@click.option("--context", metavar="DATA", help="What the context starts as, given like the input.")
 @click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
 @click.option("--events", type=FILE, help="CloudEvents, one a line, all there from the start.")
 @click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
+@click.option("--record", type=_NEW_FILE, help="Write what happened here, as JSON.")
+@click.option("--allow-run", is_flag=True, help="Let the workflow start processes.")
 @click.option(
-    "--record", type=click.Path(dir_okay=False, path_type=Path), help="Write what happened here, as JSON."
+    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
 )
+@click.option("--store", metavar="FILE.db", help="Run durably, on this SQLite file.")
+@click.option(
+    "--temporal", metavar="HOST:PORT", help="Run on this Temporal server, with a worker of its own."
+)
+@click.option("--id", "run_id", metavar="ID", help="Start the durable run of this name, or pick it up again.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the tasks on standard error as they run.")
+@dialect
+@ignore
 @optimisation
-def run(
-    source: Path,
-    input_: str,
-    context: str | None,
-    bind: Path | None,
-    events: Path | None,
-    secrets: Path | None,
-    record: Path | None,
-    level: int,
-) -> None:
+def run(**options: Any) -> None:
     """Compile a workflow, run it, and print its output as JSON.
 
     Exits with 0 if it completes, 1 if it faults or has errors, 2 on wrong usage, and 3 if it waits for an
@@ -55,60 +54,110 @@ def run(
     Example:
       swfc run checkout.yaml --input '{"total": 250}'
     """
-    if input_ == context == "-":
-        raise click.UsageError("only one of --input and --context can be standard input")
-    if record is not None and not record.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {record.parent}", param_hint="--record")
-    good, diagnostics = check_all([source], optimise=level > 0)
-    # A function that is about to be bound is no news; one that is not refuses the run by name.
-    show_and_stop_on_errors([found for found in diagnostics if found.code != "unbound-function"])
+    _check_usage(options)
+    program, record = _program(options), options["record"]
+    outcome = Outcome(keeps_history=record is not None)
     with redirect_stdout(sys.stderr):
-        arguments = {
-            "input": inputs.data("--input", input_),
-            "context": None if context is None else inputs.data("--context", context),
-            "secrets": secrets and inputs.secrets(secrets),
-            "functions": bind and inputs.functions(bind),
-        }
-        given = inputs.events(events) if events else []
-        outcome = asyncio.run(_run(good[source].imported(), arguments, given, traced=record is not None))
-    if outcome["status"] == "completed":
-        click.echo(_json(outcome["output"]), nl=False)
+        request = _request(program, options, outcome)
+        try:
+            outcome.output = asyncio.run(_on_its_host(request, options))
+        except WorkflowError as error:
+            outcome.status, outcome.error = "faulted", error.to_json()
+            click.echo(f"error: {error}\n  type: {error.type}\n  instance: {error.instance or '/'}", err=True)
+        except WorkflowWaiting as waiting:
+            outcome.status = "waiting"
+            click.echo(f"{waiting}. Give events with --events FILE.", err=True)
+    if outcome.status == "completed":
+        click.echo(json_bytes(outcome.output), nl=False)
     if record is not None:
         try:
-            record.write_bytes(_json(outcome))
+            record.write_bytes(json_bytes(outcome.to_json()))
         except OSError as error:
             raise click.FileError(str(record), error.strerror) from error
-    sys.exit(_EXIT[outcome["status"]])
+    sys.exit(EXIT_CODES[outcome.status])
 
 
-async def _run(
-    module: ModuleType, arguments: dict[str, Any], events: list[Any], *, traced: bool
-) -> dict[str, Any]:
-    outcome: dict[str, Any] = {"status": "completed", "output": None, "error": None}
-    tasks: dict[int, dict[str, Any]] = {}
-    emitted: list[Any] = []
-
-    def on_task(task: dict[str, Any]) -> None:
-        tasks[task["visit"]] = {key: task[key] for key in ("name", "reference", "status")}
-
-    listeners: dict[str, Any] = {"on_task": on_task, "on_emit": emitted.append} if traced else {}
-    async with MemoryHost(events=events, wait_for_events=False, **listeners) as host:
-        try:
-            outcome["output"] = await module.run(**arguments, host=host)
-        except WorkflowError as error:
-            outcome |= {"status": "faulted", "error": error.to_json()}
-            click.echo(f"error: {error}\n  type: {error.type}\n  instance: {error.instance}", err=True)
-        except WorkflowWaiting as waiting:
-            outcome["status"] = "waiting"
-            click.echo(f"{waiting}: give the events with --events FILE.", err=True)
-    return outcome | {"tasks": list(tasks.values()), "emitted": emitted}
+def _check_usage(options: dict[str, Any]) -> None:
+    if options["input"] == options["context"] == "-":
+        raise click.UsageError("only one of --input and --context can be standard input")
+    if options["store"] and options["temporal"]:
+        raise click.UsageError("a run is kept either by --store or by --temporal")
+    if options["run_id"] is not None and not (options["store"] or options["temporal"]):
+        raise click.UsageError("--id names a durable run: add --store or --temporal")
+    if options["record"] and not options["record"].parent.is_dir():
+        raise click.BadParameter(f"there is no folder {options['record'].parent}", param_hint="--record")
 
 
-def _json(value: Any) -> bytes:
-    """UTF-8 whatever the terminal's encoding, with jq's spelling of the numbers that JSON lacks."""
-    with deep_recursion():
-        try:
-            text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
-        except ValueError:
-            text = json.dumps(json.loads(jq.tojson(value)), indent=2, ensure_ascii=False)
-    return (text + "\n").encode(errors="backslashreplace")
+def _program(options: dict[str, Any]) -> Program:
+    # A function that is about to be bound is no news; one that is not refuses the run by name.
+    ignored = (*options["ignore"], "unbound-function")
+    good, diagnostics = check_all(
+        [options["source"]], Options(options["level"] > 0, options["dialect"], ignored)
+    )
+    show_and_stop_on_errors(diagnostics)
+    try:
+        return good[options["source"]].pick(options["workflow"])
+    except LookupError as error:
+        raise click.BadParameter(str(error), param_hint="--workflow") from error
+
+
+def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> RunRequest:
+    on_task = [outcome.on_task] if outcome.keeps_history else []
+    on_effect = None
+    if options["verbose"]:
+        from .progress import Progress
+
+        progress = Progress()
+        on_task, on_effect = [*on_task, progress.on_task], progress.on_effect
+
+    def tell_all(task: dict[str, Any]) -> None:
+        for listener in on_task:
+            listener(task)
+
+    return RunRequest(
+        program=program,
+        input=inputs.data("--input", options["input"]),
+        context=None if options["context"] is None else inputs.data("--context", options["context"]),
+        secrets=options["secrets"] and inputs.secrets(options["secrets"]),
+        functions=options["bind"] and inputs.functions(options["bind"]),
+        events=inputs.events(options["events"]) if options["events"] else [],
+        settings=CallSettings(
+            allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"])
+        ),
+        on_task=tell_all if on_task else None,
+        on_effect=on_effect,
+        on_emit=outcome.emitted.append if outcome.keeps_history else None,
+    )
+
+
+async def _on_its_host(request: RunRequest, options: dict[str, Any]) -> Any:
+    running: Awaitable[Any]
+    if options["store"]:
+        from .on_store import run_on_store
+
+        running = run_on_store(request, options["store"], options["run_id"])
+    elif options["temporal"]:
+        from .on_temporal import run_on_temporal
+
+        running = run_on_temporal(request, options["temporal"], options["run_id"])
+    else:
+        running = _in_memory(request)
+    return await running
+
+
+async def _in_memory(request: RunRequest) -> Any:
+    async with MemoryHost(
+        events=request.events,
+        wait_for_events=False,
+        on_task=request.on_task,
+        on_effect=request.on_effect,
+        on_emit=request.on_emit,
+        settings=request.settings,
+    ) as host:
+        return await request.program.imported().run(
+            request.input,
+            functions=request.functions,
+            secrets=request.secrets,
+            context=request.context,
+            host=host,
+        )

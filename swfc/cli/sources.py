@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from ..compiler import Checked, CompileError, check_file
+from ..compiler import Checked, CompileError, Options, check_file
+from ..frontend import DIALECTS
 from ..source.diagnostics import Diagnostic
 from ..source.rendering import render
 
@@ -23,15 +24,19 @@ optimisation = click.option(
 )
 
 
-def check_all(
-    paths: Iterable[Path], *, optimise: bool = True
-) -> tuple[dict[Path, Checked], list[Diagnostic]]:
+dialect = click.option("--dialect", type=click.Choice(DIALECTS), help="Follow that engine's flow rules.")
+ignore = click.option(
+    "--ignore", metavar="CODE", multiple=True, help="Leave out the warnings with this code."
+)
+
+
+def check_all(paths: Iterable[Path], options: Options) -> tuple[dict[Path, Checked], list[Diagnostic]]:
     """The sources that have no errors, and the diagnostics of all."""
     good: dict[Path, Checked] = {}
     found: list[Diagnostic] = []
     for path in {path.resolve(): path for path in paths}.values():
         try:
-            good[path] = check_file(path, optimise=optimise)
+            good[path] = check_file(path, options)
             found += good[path].diagnostics
         except CompileError as error:
             found += error.diagnostics

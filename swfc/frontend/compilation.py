@@ -20,8 +20,9 @@ class Document:
 
 
 class Compilation:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, dialect: str | None) -> None:
         self.report = report
+        self.dialect = dialect
         self.constants: list[tuple[Constant, Expr]] = []
         self.queue: deque[tuple[Document, Constant]] = deque()
         """The workflows that are still to be lowered."""

@@ -5,6 +5,7 @@ the backend writes the first and the third.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..expressions.tree import Attribute, Constant, Expr, Index, Intrinsic, Local
 from ..source.positions import Span
@@ -205,6 +206,14 @@ class Function:
 
 
 @dataclass(frozen=True, slots=True)
+class Schema:
+    """A JSON Schema, with the documents that it refers to by their URIs."""
+
+    document: Any
+    resources: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
 class Workflow:
     namespace: str
     name: str
@@ -216,6 +225,8 @@ class Workflow:
     """The first is the workflow's own."""
     error_types: str
     """What the types of standard errors start with."""
+    input_schema: Schema | None = None
+    output_schema: Schema | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ A cycle with several ways in gets one: a dispatch on a variable that says where 
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import count, pairwise
 
 from ..expressions.tree import Binary, Literal, Local
 from ..ir import nodes as ir
@@ -49,7 +49,7 @@ def _cut(block: Block, end: Label) -> Parts:
     parts: Parts = {}
     code: list[ir.Stmt] = []
     label, live = Label("start"), True
-    for stmt in (*block, end):
+    for stmt in (*_with_labels_after_jumps(block), end):
         if isinstance(stmt, Label):
             parts[label] = (*code, Goto(stmt)) if live else tuple(code)
             label, code, live = stmt, [], True
@@ -57,6 +57,16 @@ def _cut(block: Block, end: Label) -> Parts:
             code.append(stmt)
             live = goes_on(stmt)
     return parts
+
+
+def _with_labels_after_jumps(block: Block) -> Iterator[ir.Stmt]:
+    """What follows the last jump of a cycle is no part of it."""
+    own = {stmt for stmt in block if isinstance(stmt, Label)}
+    for stmt, following in pairwise((*block, None)):
+        assert stmt is not None
+        yield stmt
+        if own and not isinstance(following, Label | Goto | None) and not own.isdisjoint(gotos((stmt,))):
+            yield Label(following.task.name or "next" if isinstance(following, ir.Enter) else "next")
 
 
 def _graph(parts: Parts) -> dict[Label, list[Label]]:

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from swfc_runtime.calls.context import CallContext, Resources
+from swfc_runtime.calls.context import CallContext, CallSettings, Resources
 from swfc_runtime.errors import Fault
 
 
@@ -12,7 +12,7 @@ def in_run(steps, secrets=None, **limits):
     """Await `steps(context)` within one run."""
 
     async def run():
-        resources = Resources(**limits)
+        resources = Resources(CallSettings(**limits))
         try:
             return await steps(CallContext(resources, {}, secrets or {}))
         finally:

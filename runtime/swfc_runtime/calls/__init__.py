@@ -1,17 +1,28 @@
 """Performs calls. Each protocol is one file, which is imported when a run first needs it."""
 
+import json
+import uuid
 from importlib import import_module
 
 from ..errors import Fault, Json
 from ..host import Answer, Effect
-from .context import CallContext
+from .context import CallContext, set_idempotency_key
 
 PERFORMERS = {
+    "a2a": ("a2a", "perform"),
+    "container": ("process", "container"),
     "function": ("functions", "perform"),
+    "grpc": ("grpc", "perform"),
     "http": ("http", "perform"),
+    "mcp": ("mcp", "perform"),
+    "mcp-stdio": ("mcp", "perform"),
     "openapi": ("openapi", "perform"),
     "schema": ("documents", "fetch_schema"),
+    "script": ("process", "script"),
+    "shell": ("process", "shell"),
 }
+
+PROCESSES = frozenset({"container", "script", "shell", "mcp-stdio"})
 
 
 async def answer(effect: Effect, context: CallContext) -> Answer:
@@ -21,7 +32,9 @@ async def answer(effect: Effect, context: CallContext) -> Answer:
             raise Fault("configuration", f"This version of swfc checks `{kind}` but cannot perform it")
         module, function = PERFORMERS[kind]
         perform = getattr(import_module(f".{module}", __package__), function)
-        return {"key": key, "value": await perform(effect["args"], context, key)}
+        unique = str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps([context.run_id, key])))
+        set_idempotency_key(unique)
+        return {"key": key, "value": await perform(effect["args"], context, unique)}
     except Fault as fault:
         return {"key": key, "error": fault.problem}
 
@@ -31,4 +44,6 @@ def refusal(workflow: dict[str, Json], context: CallContext) -> dict[str, Json] 
     if unbound := [name for name in workflow["functions"] if name not in context.functions]:
         names = ", ".join(map(repr, unbound))
         return Fault("configuration", f"No function is bound to {names}: use --bind or functions=").problem
+    if not context.resources.settings.allow_run and not PROCESSES.isdisjoint(workflow["effects"]):
+        return Fault("configuration", "The workflow starts processes: allow that with --allow-run").problem
     return None

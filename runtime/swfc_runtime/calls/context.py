@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -13,12 +14,23 @@ CALL_TIMEOUT = 60.0
 REPLY_LIMIT = 32 * 1024 * 1024
 
 
-@dataclass
-class Resources:
-    """What the runs of one host share: limits, and connections that open on first use."""
+@dataclass(frozen=True)
+class CallSettings:
+    """How a host makes calls."""
 
     call_timeout: float = CALL_TIMEOUT
     reply_limit: int = REPLY_LIMIT
+    allow_run: bool = False
+    """Whether workflows may start processes."""
+    base_urls: Mapping[str, str] = field(default_factory=dict)
+    """Where functions without an absolute address go, by name. The name "" stands for all."""
+
+
+@dataclass
+class Resources:
+    """What the runs of one host share: settings, and connections that open on first use."""
+
+    settings: CallSettings = field(default_factory=CallSettings)
     _opened: dict[str, Any] = field(default_factory=dict)
     _closers: AsyncExitStack = field(default_factory=AsyncExitStack)
 
@@ -42,8 +54,28 @@ class CallContext:
     resources: Resources
     functions: Mapping[str, Callable[..., Any]]
     secrets: Mapping[str, Json]
+    run_id: str = ""
+    """Idempotency keys derive from it."""
+    durable: bool = False
+    """Whether a call may be made again after a crash, so that services are to be told its key."""
     cache: dict[str, Any] = field(default_factory=dict)
     """Lasts for the run: fetched documents and tokens."""
+
+
+_current_key: ContextVar[str] = ContextVar("idempotency key")
+
+
+def idempotency_key() -> str:
+    """In a bound function: a key that repeats only if this call is made again after a crash."""
+    try:
+        return _current_key.get()
+    except LookupError:
+        raise RuntimeError("Only a function that a workflow calls has an idempotency key") from None
+
+
+def set_idempotency_key(key: str) -> None:
+    """Each call is a task of its own, so this lasts as long as the call."""
+    _current_key.set(key)
 
 
 def secret(secrets: Mapping[str, Json], name: str) -> Json:

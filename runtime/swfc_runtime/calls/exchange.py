@@ -73,12 +73,12 @@ async def send(request: Request, context: CallContext, *, follow: bool) -> Reply
     resources = context.resources
     request = replace(request, headers=_DEFAULT_HEADERS | request.headers)
     try:
-        async with asyncio.timeout(resources.call_timeout):
+        async with asyncio.timeout(resources.settings.call_timeout):
             reply = await _send_once(request, resources)
             if follow:
                 reply = await _follow(reply, resources)
     except TimeoutError:
-        detail = f"No complete reply came within {resources.call_timeout:g} seconds"
+        detail = f"No complete reply came within {resources.settings.call_timeout:g} seconds"
         raise failure(request, "timed out", detail, context.secrets, kind="timeout") from None
     except httpx.ConnectError as error:
         raise failure(request, "could not connect", _reason(error), context.secrets) from None
@@ -107,7 +107,7 @@ def failure(
 def _client(resources: Resources) -> httpx.AsyncClient:
     return resources.shared(
         "http",
-        lambda: httpx.AsyncClient(transport=Connections(resources.reply_limit), timeout=None),
+        lambda: httpx.AsyncClient(transport=Connections(resources.settings.reply_limit), timeout=None),
         httpx.AsyncClient.aclose,
     )
 
@@ -116,7 +116,7 @@ async def _send_once(request: Request, resources: Resources) -> Reply:
     message = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
     response = await _client(resources).send(message)
     headers, body = response.extensions["headers"], response.extensions["body"]
-    content = _decompress(body, headers.get("content-encoding", ""), resources.reply_limit)
+    content = _decompress(body, headers.get("content-encoding", ""), resources.settings.reply_limit)
     return Reply(request, response.status_code, headers, content)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from .. import calls
 from ..buses.memory import Mailbox, MemoryBus
-from ..calls.context import CALL_TIMEOUT, REPLY_LIMIT, CallContext, Resources
+from ..calls.context import CallContext, CallSettings, Resources
 from ..errors import Fault, Json
 from ..host import Answer, Effect, Session
 
@@ -27,15 +27,16 @@ class MemoryHost:
         wait_for_events: bool = True,
         on_emit: Callable[[Json], None] | None = None,
         on_task: Callable[[dict[str, Json]], None] | None = None,
-        call_timeout: float = CALL_TIMEOUT,
-        reply_limit: int = REPLY_LIMIT,
+        on_effect: Callable[[Effect], None] | None = None,
+        settings: CallSettings | None = None,
     ) -> None:
         self._events = list(events)
         self._wait_for_events = wait_for_events
         self._on_emit = on_emit
         self._on_task = on_task
+        self._on_effect = on_effect
         self._bus = MemoryBus()
-        self._resources = Resources(call_timeout, reply_limit)
+        self._resources = Resources(settings or CallSettings())
 
     def publish(self, event: Json) -> None:
         """Give a CloudEvent to every run that has started. Each keeps it until a `listen` takes it."""
@@ -47,7 +48,9 @@ class MemoryHost:
         functions: Mapping[str, Callable[..., Any]],
         secrets: Mapping[str, Json],
     ) -> Session:
-        return _MemorySession(self, workflow, CallContext(self._resources, functions, secrets))
+        return _MemorySession(
+            self, workflow, CallContext(self._resources, functions, secrets, str(uuid.uuid4()))
+        )
 
     async def aclose(self) -> None:
         await self._resources.aclose()
@@ -73,6 +76,8 @@ class SingleRunHost(MemoryHost):
 
 
 class _MemorySession:
+    delegated = ()
+
     def __init__(self, host: MemoryHost, workflow: dict[str, Json], context: CallContext) -> None:
         self.refusal = calls.refusal(workflow, context)
         self.tracing = host._on_task is not None
@@ -91,6 +96,8 @@ class _MemorySession:
             host._bus.subscribe(self._deliver)
 
     def start(self, effect: Effect) -> None:
+        if self._host._on_effect is not None:
+            self._host._on_effect(effect)
         key, args = effect["key"], effect["args"]
         done = {"key": key, "value": None}
         match effect["kind"]:
@@ -134,7 +141,9 @@ class _MemorySession:
                 return time.time()
             case "random":
                 return random.random()
-            case "uuid" | "run_id":
+            case "run_id":
+                return self._context.run_id
+            case "uuid":
                 return str(uuid.uuid4())
             case "take":
                 return self._mailbox.take(effect["args"]["position"])

@@ -30,14 +30,13 @@ def call(task: Task) -> ir.Block:
         return _exchange(task, "http", _http(site, arguments))
     if name == "openapi":
         return _exchange(task, "openapi", _openapi(site, arguments, task.name))
-    site.unit.not_performed(target, f"`call: {name}`")
-    return (ir.Assign(DATA, build.perform(name, protocols.CALLS[name](task, arguments))),)
+    return protocols.call(task, name, arguments)
 
 
 def _exchange(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
     if not task.authorization.is_read or "authentication" not in fields:
         return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
-    reply = task.local("reply")
+    reply = task.site.local("reply")
     return (
         ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": Literal(True)}))),
         *task.authorization.saving(build.field(reply, "authorization")),

@@ -5,10 +5,9 @@ from dataclasses import replace
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
-from . import authentication, errors, resources, shapes, stages
+from . import authentication, errors, extensions, resources, shapes, stages
 from .site import Site, Target, Unit
 from .tasks import BODIES, task, task_list
-from .values import expression
 
 _NAMED = ("authentications", "catalogs", "errors", "functions", "retries", "timeouts")
 
@@ -21,12 +20,22 @@ def read_definitions(unit: Unit, node: Node | None) -> None:
     unit.functions = {name: unit.compilation.name(name) for name in unit.definitions["functions"]}
     for secret in fields.items(sections.get("secrets")):
         fields.text(secret)
-    for _, name, definition in fields.named_items(sections.get("extensions"), "extension"):
+    unit.extension_list = sections.get("extensions")
+
+
+def extension_functions(site: Site) -> list[ir.Function]:
+    """To be called before any task is lowered, since it tells the unit of its extensions."""
+    fields, lowered = site.fields, []
+    for index, name, definition in fields.named_items(site.unit.extension_list, "extension"):
         entries = fields.mapping(definition, ("extend", "when", "before", "after"), ["extend"])
         if "extend" in entries:
             fields.choice(entries["extend"], (*BODIES, "composite", "all"))
-            unit.not_performed(definition, "extensions")
-            unit.extensions.append((name, entries))
+            extension, made = extensions.define(
+                site.at("use", "extensions", index, name), name, entries, task_list
+            )
+            site.unit.extensions.append(extension)
+            lowered += made
+    return lowered
 
 
 def functions(site: Site) -> list[ir.Function]:
@@ -42,7 +51,7 @@ def functions(site: Site) -> list[ir.Function]:
 def check_unused(site: Site) -> None:
     """Reports the mistakes in what no task has used."""
     unit = site.unit
-    site = replace(site, any_variable=True, extended=False, exit=lambda: (), end=lambda: ())
+    site = replace(site, any_variable=True)
     checks: dict[str, shapes.Shape] = {
         "authentications": authentication.policy,
         "catalogs": shapes.record({"endpoint": resources.endpoint}, ["endpoint"]),
@@ -54,8 +63,3 @@ def check_unused(site: Site) -> None:
         for node in unit.definitions[section].values():
             if node not in unit.used:
                 check(site, node)
-    for _, entries in unit.extensions:
-        if "when" in entries:
-            expression(site, entries["when"])
-        task_list(site, entries.get("before"))
-        task_list(site, entries.get("after"))

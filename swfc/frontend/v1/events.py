@@ -53,7 +53,7 @@ class Iterator:
         entries = fields.mapping(node, ("item", "at", "do", "output", "export"))
         site, self.item = task.later.at(*steps).declare(variable_name(task.site, entries.get("item"), "item"))
         site, self.index = site.declare(variable_name(site, entries.get("at"), "index"))
-        self.left = task.local("left")
+        self.left = task.site.local("left")
         self.can_leave = False
         done = Target(f"{task.name} item done")
 
@@ -78,7 +78,7 @@ def listen(task: Task) -> ir.Block:
     iterator = Iterator(task, task.entries["foreach"], ("foreach",)) if "foreach" in task.entries else None
     if "to" not in entries:
         return ()
-    wait = _Wait(site, task.name, task.input)
+    wait = _Wait(site, task.input)
     wanted = wait.strategy(entries["to"])
     closing = (
         wait.strategy(wanted.until, closing=True)
@@ -88,7 +88,7 @@ def listen(task: Task) -> ir.Block:
     if wanted.needs_all and not wanted.filters:
         return (ir.Assign(DATA, Literal([])),)
 
-    heard = task.local("events")
+    heard = site.local("events")
     again, done = Target(f"{task.name} next"), Target(f"{task.name} done")
     read = wait.event if whole else build.field(wait.event, "data")
     keep: ir.Block = (ir.Assign(None, Intrinsic("append", (read,), heard)),)
@@ -141,23 +141,19 @@ def listen(task: Task) -> ir.Block:
 
 
 def check_strategy(site: Site, node: Node) -> None:
-    wait = _Wait(site, "", Kept(DATA))
+    wait = _Wait(site, Kept(DATA))
     if (until := wait.strategy(node).until) is not None:
         _ = wait.strategy(until, closing=True) if isinstance(until.value, dict) else expression(site, until)
 
 
 class _Wait:
-    def __init__(self, site: Site, name: str, input: Kept) -> None:
+    def __init__(self, site: Site, input: Kept) -> None:
         self._site = site
-        self._name = name
         self._input = input
-        self.listener = self._local("listener")
-        self.event = self._local("event")
+        self.listener = self._site.local("listener")
+        self.event = self._site.local("event")
         self.take = ir.Assign(None, Intrinsic("take", (), self.listener))
         self.flags: list[Local] = []
-
-    def _local(self, role: str) -> Local:
-        return self._site.unit.compilation.local(f"{self._name} {role}")
 
     def strategy(self, node: Node, *, closing: bool = False) -> _Strategy:
         fields = self._site.fields
@@ -177,7 +173,7 @@ class _Wait:
         for number, each in enumerate(strategy.filters, 1):
             tests = [*([] if alone else [check("matches", self.event, each.fixed)]), *each.tests]
             if counted:
-                flags.append(self._local(f"has {number}"))
+                flags.append(self._site.local(f"has {number}"))
                 tests.insert(0, Not(flags[-1]))
             if (test := build.all_of(tests)) is not None:
                 arms.append(ir.Arm(test, (ir.Assign(flags[-1], _TRUE),) if counted else ()))

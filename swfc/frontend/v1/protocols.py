@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from ...expressions.tree import Expr
-from ...ir.build import NULL
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, NULL
 from ...source.nodes import Node
 from . import events
 from .authentication import authentication
@@ -112,3 +114,8 @@ CALLS: dict[str, Callable[[Task, Node], Expr]] = {
     "a2a": lambda task, node: _A2A(task.site, node),
     "mcp": lambda task, node: _MCP(task.site, node),
 }
+
+
+def call(task: Task, name: str, arguments: Node) -> ir.Block:
+    task.site.unit.not_performed(task.entries["call"], f"`call: {name}`")
+    return (ir.Assign(DATA, build.perform(name, CALLS[name](task, arguments))),)

@@ -98,6 +98,7 @@ def validation(site: Site, node: Node | None, subject: Expr, name: str) -> ir.Bl
     )
     if embedded.remote:
         return _fetched(site, constant(site.unit, node, f"{name} schema", lambda: parts), subject, name)
+    site.unit.schemas[node] = ir.Schema(embedded.document, embedded.resources)
     schema = Intrinsic("Schema", tuple(map(_literal, parts.values())))
     receiver = site.unit.compilation.constant(node, f"{name} schema", lambda: schema)
     return (ir.Assign(None, Intrinsic("check", (subject,), receiver)),)

@@ -34,6 +34,17 @@ def descriptor(**fields: Callable[[], Expr]) -> Variable:
     return read
 
 
+@dataclass(frozen=True)
+class Extension:
+    name: str
+    kind: str
+    condition: Node | None
+    before: Constant | None
+    after: Constant | None
+    task_fields: tuple[str | None, ...]
+    """What its tasks read of `$task`, where None is all of it."""
+
+
 @dataclass
 class Unit:
     """One workflow."""
@@ -46,9 +57,12 @@ class Unit:
     loose: bool = False
     definitions: dict[str, dict[str, Node]] = field(default_factory=dict)
     """The sections of `use`."""
+    extension_list: Node | None = None
+    schemas: dict[Node, ir.Schema] = field(default_factory=dict)
+    """By `schema` node, those that are known in full."""
     used: set[Node] = field(default_factory=set)
     functions: dict[str, Constant] = field(default_factory=dict)
-    extensions: list[tuple[str, dict[str, Node]]] = field(default_factory=list)
+    extensions: list[Extension] = field(default_factory=list)
     context: Kept = field(default_factory=lambda: Kept(build.shared("context")))
     ends_from_afar: bool = False
     """Whether a branch or a function has `then: end`."""
@@ -99,12 +113,20 @@ class Site:
         provided = {name: value for name, value in variables.items() if name not in self.hidden}
         return replace(self, variables={**self.variables, **provided})
 
+    def local(self, role: str) -> Local:
+        """A variable of the task here. Its siblings use the same one, and tasks inside it another."""
+        return Local(role, -10 - self.pointer.count("/"))
+
     def declare(self, name: str) -> tuple["Site", Local]:
         """A variable of a loop or a catch, which hides any other of its name."""
         depth = self.hidden.get(name, 0) + 1
         local = Local(name, depth)
         variables = {**self.variables, name: variable(lambda: local)}
         return replace(self, variables=variables, hidden={**self.hidden, name: depth}), local
+
+
+TaskList = Callable[[Site, Node | None], ir.Block]
+"""Lowers a list of tasks."""
 
 
 @dataclass(frozen=True)
@@ -122,17 +144,13 @@ class Task:
     authorization: Kept
     then: Callable[[Node], ir.Block]
     """Ends the body, and replaces the task's own `then` with that directive."""
-    tasks: Callable[[Site, Node | None], ir.Block]
-    """Lowers a list of tasks."""
+    tasks: TaskList
     branch: Callable[[Site, str, Node, ir.Block], ir.Task]
     """Lowers one task, with what to do if it is skipped."""
 
     @property
     def name(self) -> str:
         return self.info.name or ""
-
-    def local(self, role: str) -> Local:
-        return self.site.unit.compilation.local(f"{self.name} {role}")
 
 
 class Target:

@@ -9,6 +9,7 @@ from ...ir.build import DATA, NULL
 from ...source.nodes import Node
 from ..compilation import Kept
 from . import calls, control, errors, events, resources, run, stages
+from .extensions import Weaving
 from .site import Site, Target, Task, descriptor, variable
 from .values import expression, source_of
 
@@ -90,7 +91,9 @@ class _Stages:
 
         export = stages.export(self._after(self._raw_output.read), entries.get("export"), name)
         output = stages.output(self._after(lambda: DATA), entries.get("output"), name)
-        self._deferred = bool(output or export)
+        weaving = Weaving(site, kind)
+        extended = tuple(weaving.after(self._after(self._raw_output.read)))
+        self._deferred = bool(output or export or extended)
         whole = Task(
             self._info,
             self._node,
@@ -103,7 +106,7 @@ class _Stages:
             task_list,
             task,
         )
-        body = (*self._extensions(site, kind), *BODIES[kind](whole)) if kind else ()
+        body = (*weaving.before(self._finish), *BODIES[kind](whole)) if kind else ()
         seconds = stages.timeout(site, entries["timeout"]) if "timeout" in entries else None
         input = stages.input(before, entries.get("input"), name)
         condition = expression(before, entries["if"]) if "if" in entries else None
@@ -117,6 +120,7 @@ class _Stages:
             *self._raw_output.saving(DATA),
             *output,
             *export,
+            *extended,
         )
         saved = self._raw_input.saving(DATA) if self._raw_input is not self._input else ()
         steps = (*saved, *stages.limited(seconds, input, work), *self._leave())
@@ -190,13 +194,3 @@ class _Stages:
                 return (ir.Jump(node.written(), node.span),)
         self._site.fields.wrong_type(node, "the name of a task, `continue`, `exit` or `end`")
         return ()
-
-    def _extensions(self, site: Site, kind: str) -> ir.Block:
-        block: list[ir.Stmt] = []
-        for name, entries in site.unit.extensions if site.extended else ():
-            if entries["extend"].value in (kind, "all", "composite" if kind in ("do", "fork") else None):
-                reach = ir.Assign(None, build.perform("extension", Literal({"name": name})))
-                block.append(
-                    build.when(expression(site, entries["when"]), reach) if "when" in entries else reach
-                )
-        return tuple(block)

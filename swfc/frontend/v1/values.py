@@ -1,7 +1,6 @@
 """Expressions, and the values that may hold them."""
 
 import re
-from collections.abc import Collection, Iterator
 
 from swfc_runtime import times
 from swfc_runtime.errors import Fault
@@ -75,8 +74,10 @@ def compiled(site: Site, node: Node, dot: Expr = DATA) -> Expr:
     text, start = str(node.value), 0
     if wrapped := _WRAPPED.fullmatch(text):
         text, start = wrapped[1], wrapped.start(1)
-    tree, problems = parse(text, _Everything(site.variables) if site.any_variable else site.variables)
+    tree, problems = parse(text, site.variables)
     for problem in problems:
+        if site.any_variable and problem.code == "unknown-variable":
+            continue
         hint = problem.hint
         if problem.code == "jq-syntax" and wrapped and _SECOND_EXPRESSION.search(text):
             hint = 'a value is one expression or none; join several with jq: ${ "\\(.a) \\(.b)" }'
@@ -138,20 +139,6 @@ def _amount(site: Site, node: Node) -> Expr:
 
 def _bound(site: Site, tree: Expr, dot: Expr) -> Expr:
     def lookup(name: str, field: str | None) -> Expr:
-        return site.variables[name](field) if name in site.variables else NULL
+        return site.variables[name](field)
 
     return bind(tree, dot, lookup, build.flow("now"))
-
-
-class _Everything(Collection[str]):
-    def __init__(self, known: Collection[str]) -> None:
-        self._known = known
-
-    def __contains__(self, name: object) -> bool:
-        return name != "ENV"
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._known)
-
-    def __len__(self) -> int:
-        return len(self._known)

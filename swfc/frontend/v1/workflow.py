@@ -68,8 +68,8 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
     end = Target("end")
     starting = _Start(unit)
     site = Site(unit, "", {}, exit=end.jump, end=end.jump).providing(**starting.variables)
+    functions = [*definitions.extension_functions(site), *definitions.functions(site)]
     tasks = task_list(site.at("do"), sections.get("do"))
-    functions = definitions.functions(site)
     if unit.ends_from_afar:
         tasks = (ir.UntilEnd(DATA, tasks),)
     body = _with_stages(site, sections, (*tasks, *end.here()))
@@ -79,7 +79,15 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
     own = ir.Function(name, (DATA,), (*starting.block(), *body, ir.Return(DATA)))
     namespace, title, version = identity_of(document)
     file = PurePath(root.span.source.name).name
-    return ir.Workflow(namespace, title, version, file, header.summary, (own, *functions), header.error_types)
+    schemas = (_schema(unit, sections.get(key)) for key in ("input", "output"))
+    return ir.Workflow(
+        namespace, title, version, file, header.summary, (own, *functions), header.error_types, *schemas
+    )
+
+
+def _schema(unit: Unit, stage: Node | None) -> ir.Schema | None:
+    node = stage.value.get("schema") if stage is not None and isinstance(stage.value, dict) else None
+    return None if node is None else unit.schemas.get(node)
 
 
 def _sections(fields: Fields, root: Node) -> dict[str, Node]:

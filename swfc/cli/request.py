@@ -1,0 +1,25 @@
+"""What `swfc run` hands to whichever host is to run the workflow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from swfc_runtime.calls.context import CallSettings
+
+from ..compiler import Program
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    program: Program
+    input: Any
+    context: Any
+    secrets: dict[str, Any] | None
+    functions: object | None
+    events: list[Any]
+    settings: CallSettings
+    on_task: Callable[[dict[str, Any]], None] | None
+    """Takes the records of `Session.trace`."""
+    on_effect: Callable[[dict[str, Any]], None] | None
+    """Takes each effect as it starts."""
+    on_emit: Callable[[Any], None] | None

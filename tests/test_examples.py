@@ -1,0 +1,114 @@
+"""Each example's generated module is kept in golden/, and that very file is imported and run."""
+
+import asyncio
+import importlib
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import black
+import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
+
+import swfc
+from swfc_runtime import MemoryHost, WorkflowError
+from tests.mock_server import Reply, mock_server
+from tests.workflows import event
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = [path for path in sorted((ROOT / "examples").rglob("*.yaml")) if ".openapi" not in path.name]
+
+
+class Golden(SingleFileSnapshotExtension):
+    file_extension = "py"
+    _write_mode = WriteMode.TEXT
+
+    @classmethod
+    def dirname(cls, *, test_location):
+        return str(ROOT / "golden")
+
+    @classmethod
+    def get_snapshot_name(cls, *, test_location, index=0):
+        return index
+
+
+@pytest.mark.filterwarnings("ignore:\\s*Can not relate snapshot")
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_golden(path, snapshot):
+    result = swfc.compile_file(path)
+    ((name, text),) = result.modules.items()
+    assert text == snapshot(name=name, extension_class=Golden)
+    assert text == black.format_str(text, mode=black.Mode())
+    assert {found.code for found in result.diagnostics} <= {"unbound-function"}
+
+
+def test_the_goldens_pass_mypy():
+    done = subprocess.run([sys.executable, "-m", "mypy", "golden"], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def run(name, input, **options):
+    return asyncio.run(importlib.import_module(f"golden.{name}").run(input, **options))
+
+
+def test_triage():
+    assert run("triage", {"id": "A", "total": 1000}) == {"order": "A", "status": "accepted"}
+    assert run("triage", {"id": "B", "total": 1001}) == {"order": "B", "status": "in review"}
+
+
+def test_statement():
+    loans = [{"daysLate": 0}, {"daysLate": 2}, {"daysLate": 1, "centsPerDay": 100}]
+    assert run("statement", {"member": "M1", "loans": loans}) == {
+        "summary": "M1 owes 150 cents",
+        "mayBorrow": True,
+    }
+    assert not run("statement", {"member": "M1", "loans": loans * 20})["mayBorrow"]
+
+
+def test_checkout():
+    with mock_server() as server:
+        server.on("POST", "/charges", Reply(503), Reply(json={"id": "c9"}))
+        order = {"id": "A", "country": "DE", "gateway": server.url, "lines": [{"cents": 100, "quantity": 3}]}
+        functions = runpy.run_path(str(ROOT / "examples" / "checkout_functions.py"))
+        output = run("checkout", order, functions=functions, secrets={"payments": {"token": "abc"}})
+    assert output == {"order": "A", "cents": 790, "charge": "c9"}
+    assert [request.json for request in server.requests] == [{"order": "A", "cents": 790}] * 2
+
+
+def test_approval():
+    answers = [
+        event("office.claim.answered", {"approved": claim == "C2"}, subject=claim) for claim in ("C1", "C2")
+    ]
+    assert run("approval", {"claim": "C2"}, host=MemoryHost(events=answers)) == {
+        "claim": "C2",
+        "approved": True,
+    }
+    with pytest.raises(WorkflowError, match="refused"):
+        run("approval", {"claim": "C1"}, host=MemoryHost(events=answers))
+
+
+SHELVES = {"shelves": [{"sku": "nut", "wanted": 5, "held": 2}, {"sku": "bolt", "wanted": 1, "held": 1}]}
+
+
+def test_shortfall():
+    assert run("shortfall", SHELVES) == {"needs": [{"sku": "nut", "count": 3}]}
+
+
+def test_restock(monkeypatch):
+    with mock_server() as server:
+        server.on("POST", "/articles/nut/orders", Reply(201, json={"id": 12}))
+        monkeypatch.setitem(importlib.import_module("golden.restock").ORDER_OPERATION, "server", server.url)
+        assert run("restock", SHELVES) == {"orders": [12]}
+    assert server.requests[0].json == {"count": 3}
+
+
+def test_a_module_needs_neither_the_compiler_nor_any_library():
+    blocked = ["swfc", "lark", "jq", "yaml", "jinja2", "httpx", "jsonschema"]
+    script = f"""
+import asyncio, sys
+sys.modules.update(dict.fromkeys({blocked}))
+from golden import triage
+print(asyncio.run(triage.run(dict(total=1)))["status"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "accepted\n"

@@ -12,7 +12,7 @@ from .output import stale_files, write_all
 from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_errors, sources
 
 
-@click.command("compile")
+@click.command()
 @sources
 @click.option(
     "-o",
@@ -27,7 +27,7 @@ from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_
 @optimisation
 @dialect
 @ignore
-def compile_(
+def compile(
     sources: tuple[Path, ...],
     folder: Path | None,
     only_check: bool,

@@ -1,5 +1,6 @@
 """`Flow`: what generated code uses to reach the host. Each branch, function call and workflow has its own."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from .errors import Fault, Json
 from .events import Listener, completed_event
 from .forks import SKIPPED, join
 from .host import Effect
+from .open_tasks import COMPLETED, objections
 from .retry import Retry
 from .scheduler import Expired, Path, Scheduler, suspend
 from .secrecy import redacted
@@ -134,7 +136,9 @@ class Flow:
         return {"kind": kind, "key": self._key(kind), "args": args, "task": task}
 
     async def perform(self, kind: str, args: dict[str, Json]) -> Json:
-        effect = self._effect(kind, args)
+        return await self._await(self._effect(kind, args))
+
+    async def _await(self, effect: Effect) -> Json:
         self._scheduler.start(effect, self._path)
         try:
             _, answer = await suspend(None)
@@ -195,6 +199,27 @@ class Flow:
 
     def listen(self, *filters: dict[str, Json]) -> Listener:
         return Listener(self, filters)
+
+    async def completion(self, open_task: dict[str, Json]) -> Json:
+        """Wait until the task is completed, and give the data. Data that breaks its schema is turned away.
+
+        The task has a `name`, and may have `human`, `description`, `assignee`, `schema` and `resources`.
+        """
+        wanted = {"type": COMPLETED, "subject": re.escape(open_task["name"])}
+        args = {"filters": [wanted], "after": -1, "open_task": open_task}
+        while True:
+            found = await self.perform("receive", args)
+            if found["position"] is not None:
+                self.ask("take", position=found["position"])
+            data = found["event"].get("data")
+            if not (reasons := objections(open_task, data)):
+                return data
+            self.warn(f"Task {open_task['name']!r} stays open: {'; '.join(r['message'] for r in reasons)}")
+
+    def warn(self, message: object) -> None:
+        import logging
+
+        logging.getLogger("swfc").warning("%s", message)
 
     async def emit(self, attributes: dict[str, Json]) -> Json:
         defaults: dict[str, Callable[[], Json]] = {
@@ -294,8 +319,6 @@ class Flow:
             try:
                 await callee.complete(data)
             except Fault as fault:
-                import logging
-
-                logging.getLogger("swfc").warning("%s", redacted(fault, self._scheduler.secrets))
+                self.warn(redacted(fault, self._scheduler.secrets))
 
         self._scheduler.detach(strand)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from .errors import Fault, Json
@@ -22,12 +23,23 @@ class Schema:
 
     def check(self, value: Json) -> None:
         """Raise a `validation` fault that says where the value breaks the schema, if it does."""
+        for error in self._errors(value, 1):
+            raise Fault("validation", describe(error), title="The data does not match its schema")
+
+    def breaches(self, value: Json) -> list[dict[str, Json]]:
+        """The `path` and `message` of each, up to a hundred."""
+        return [
+            {"path": list(error.absolute_path), "message": mismatch(error)}
+            for error in self._errors(value, 100)
+        ]
+
+    def _errors(self, value: Json, most: int) -> "list[ValidationError]":
         try:
             if self._validator is None:
                 from .schema_references import validator
 
                 self._validator = validator(self.document, self.resources)
-            error = next(self._validator.iter_errors(value), None)
+            return list(islice(self._validator.iter_errors(value), most))
         except RecursionError:
             detail = "The value is nested too deeply to check, or the schema refers to itself without end"
             raise Fault("validation", detail) from None
@@ -36,8 +48,6 @@ class Schema:
             raise Fault(
                 "configuration", f"The schema cannot be applied: {_short(str(problem), 300)}"
             ) from None
-        if error is not None:
-            raise Fault("validation", describe(error), title="The data does not match its schema")
 
 
 def check_fetched(bundle: dict[str, Json], value: Json) -> None:

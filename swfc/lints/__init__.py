@@ -1,0 +1,1 @@
+"""Warnings for what people really get wrong."""

@@ -1,9 +1,9 @@
-"""Keeps secrets out of the errors that leave a run."""
+"""Keeps secrets out of errors."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from .errors import Fault, Json, WorkflowError
 
@@ -15,7 +15,7 @@ _SHORTEST = 4
 
 def redacted(fault: Fault, secrets: Mapping[str, Json]) -> WorkflowError:
     problem = fault.problem
-    spellings = sorted(set(_spellings(dict(secrets))), key=len, reverse=True)
+    spellings = _longest_first(dict(secrets))
     title, detail = (_mask(problem.get(name), spellings) for name in ("title", "detail"))
     return WorkflowError(
         problem.get("type", ""),
@@ -27,13 +27,23 @@ def redacted(fault: Fault, secrets: Mapping[str, Json]) -> WorkflowError:
     )
 
 
+def masked(text: str, secrets: Json) -> str:
+    """The text without the values in `secrets`, at any depth, however they are quoted or encoded."""
+    return str(_mask(text, _longest_first(secrets)))
+
+
+def _longest_first(secrets: Json) -> list[str]:
+    return sorted(set(_spellings(secrets)), key=lambda spelling: (-len(spelling), spelling))
+
+
 def _spellings(value: Json) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _spellings(item)
-    elif value is not None and not isinstance(value, bool) and len(text := str(value)) >= _SHORTEST:
+    elif value is not None and not isinstance(value, bool) and len(text := str(value).strip()) >= _SHORTEST:
         escaped = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text))
-        yield from (text, quote(text, safe="", errors="replace"), *(quoted[1:-1] for quoted in escaped))
+        encoded = (encode(text, safe="", errors="replace") for encode in (quote, quote_plus))
+        yield from (text, *encoded, *(quoted[1:-1] for quoted in escaped))
 
 
 def _mask(value: Json, spellings: list[str]) -> Json:

@@ -6,6 +6,7 @@ call was cancelled just as it connected. So each connection here has an httpx tr
 
 import asyncio
 from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from typing import Any
 from urllib.request import getproxies_environment, proxy_bypass
@@ -14,11 +15,15 @@ from weakref import WeakValueDictionary
 import httpx
 
 from ..errors import Fault
+from .media import essence
 
 MOST_CALLS_PER_ORIGIN = 100
 MOST_IDLE = 100
 
 Origin = tuple[str, bytes, int | None]
+EventReader = Callable[[httpx.Response], Awaitable[None]]
+
+EVENT_STREAM = "text/event-stream"
 
 
 def origin(url: httpx.URL) -> Origin:
@@ -29,10 +34,21 @@ def too_large(limit: int) -> ValueError:
     return ValueError(f"The reply is larger than the limit of {limit:,} bytes")
 
 
+def is_event_stream(status: int, headers: Mapping[str, str]) -> bool:
+    return 200 <= status < 300 and essence(headers.get("content-type", "")) == EVENT_STREAM
+
+
+async def read_events(reader: EventReader, content: bytes | AsyncIterator[bytes]) -> None:
+    # An event stream is UTF-8 whatever it is labelled, and may start with a byte order mark.
+    headers = {"content-type": EVENT_STREAM}
+    await reader(httpx.Response(200, headers=headers, content=content, default_encoding="utf-8-sig"))
+
+
 class Connections(httpx.AsyncBaseTransport):
     """Reads each reply whole, and gives its `headers` and undecoded `body` as extensions of the response.
 
-    Seeing neither, the client keeps no cookies, inflates nothing, and parses no `Location`.
+    Seeing neither, the client keeps no cookies, inflates nothing, and parses no `Location`. An event stream
+    goes to the request's `reader` instead, if it has one.
     """
 
     def __init__(self, reply_limit: int) -> None:
@@ -87,11 +103,16 @@ class Connections(httpx.AsyncBaseTransport):
         request.extensions["trace"] = note_socket
         body = bytearray()
         try:
-            async with aclosing(await connection.handle_async_request(request)) as response:
-                async for chunk in response.aiter_raw():
-                    body += chunk
-                    if len(body) > self._limit:
-                        raise too_large(self._limit)
+            async with (
+                aclosing(await connection.handle_async_request(request)) as response,
+                aclosing(self._chunks(response)) as chunks,
+            ):
+                reader = None if "content-encoding" in response.headers else request.extensions.get("reader")
+                if reader and is_event_stream(response.status_code, response.headers):
+                    await read_events(reader, chunks)
+                else:
+                    async for chunk in chunks:
+                        body += chunk
         except BaseException:
             # Until the TLS handshake is over, the transport does not know of the socket.
             for opened in (connection, *sockets):
@@ -99,3 +120,11 @@ class Connections(httpx.AsyncBaseTransport):
             raise
         reply = {"headers": dict(response.headers), "body": bytes(body)}
         return httpx.Response(response.status_code, extensions=reply)
+
+    async def _chunks(self, response: httpx.Response) -> AsyncGenerator[bytes]:
+        size = 0
+        async for chunk in response.aiter_raw():
+            size += len(chunk)
+            if size > self._limit:
+                raise too_large(self._limit)
+            yield chunk

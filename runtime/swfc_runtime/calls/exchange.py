@@ -13,9 +13,9 @@ import httpx
 from ..errors import Fault, Json, Kind
 from ..uris import shown
 from ..version import VERSION
-from .authentication import Authorization, basic, conceal
-from .connections import Connections, origin, too_large
+from .connections import Connections, EventReader, is_event_stream, origin, read_events, too_large
 from .context import CallContext, Resources
+from .credentials import Authorization, basic, conceal
 from .media import decode_text
 
 MOST_REDIRECTS = 20
@@ -34,6 +34,8 @@ class Request:
     headers: dict[str, str]
     """By lower-case name."""
     body: bytes | None = None
+    reader: EventReader | None = None
+    """Takes a successful reply that is an event stream, in place of `Reply.body`. It may stop early."""
 
     def __str__(self) -> str:
         return f"{self.method} {shown(str(self.url))}"
@@ -52,6 +54,15 @@ class Reply:
         return self.headers.get("content-type", "")
 
 
+class Refused(Fault):
+    """The server answered with a status that means failure."""
+
+    def __init__(self, fault: Fault, reply: Reply) -> None:
+        super().__init__("communication", str(fault))
+        self.problem = fault.problem
+        self.reply = reply
+
+
 def parse_url(uri: str, field: str) -> tuple[httpx.URL, Authorization | None]:
     """The address to call, and the credentials that were written in it."""
     try:
@@ -68,17 +79,20 @@ def parse_url(uri: str, field: str) -> tuple[httpx.URL, Authorization | None]:
     return url.copy_with(userinfo=b""), basic(url.username, url.password)
 
 
-async def send(request: Request, context: CallContext, *, follow: bool) -> Reply:
+async def send(
+    request: Request, context: CallContext, *, follow: bool, timeout: float | None = None
+) -> Reply:
     """The reply, if its status means success. Every other outcome is a `Fault`."""
     resources = context.resources
+    timeout = resources.settings.call_timeout if timeout is None else timeout
     request = replace(request, headers=_DEFAULT_HEADERS | request.headers)
     try:
-        async with asyncio.timeout(resources.settings.call_timeout):
+        async with asyncio.timeout(timeout):
             reply = await _send_once(request, resources)
             if follow:
                 reply = await _follow(reply, resources)
     except TimeoutError:
-        detail = f"No complete reply came within {resources.settings.call_timeout:g} seconds"
+        detail = f"No complete reply came within {timeout:g} seconds"
         raise failure(request, "timed out", detail, context.secrets, kind="timeout") from None
     except httpx.ConnectError as error:
         raise failure(request, "could not connect", _reason(error), context.secrets) from None
@@ -87,7 +101,7 @@ async def send(request: Request, context: CallContext, *, follow: bool) -> Reply
     if not 200 <= reply.status < (400 if follow else 300):
         what = f"answered {reply.status} {httpx.codes.get_reason_phrase(reply.status)}".rstrip()
         sent = replace(reply.request, headers=request.headers)
-        raise failure(sent, what, _error_text(reply), context.secrets, status=reply.status)
+        raise Refused(failure(sent, what, _error_text(reply), context.secrets, status=reply.status), reply)
     return reply
 
 
@@ -114,9 +128,14 @@ def _client(resources: Resources) -> httpx.AsyncClient:
 
 async def _send_once(request: Request, resources: Resources) -> Reply:
     message = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
+    message.extensions["reader"] = request.reader
     response = await _client(resources).send(message)
     headers, body = response.extensions["headers"], response.extensions["body"]
     content = _decompress(body, headers.get("content-encoding", ""), resources.settings.reply_limit)
+    if request.reader and content and is_event_stream(response.status_code, headers):
+        # It came compressed, and so could not be read as it arrived.
+        await read_events(request.reader, content)
+        content = b""
     return Reply(request, response.status_code, headers, content)
 
 
@@ -161,8 +180,9 @@ def _redirected(reply: Reply) -> Request:
         headers = {name: value for name, value in headers.items() if name in _HARMLESS_HEADERS}
     # The methods change as they do in browsers.
     if request.method != "HEAD" if reply.status == 303 else reply.status < 303 and request.method == "POST":
-        return Request("GET", url, {name: value for name, value in headers.items() if name != "content-type"})
-    return Request(request.method, url, headers, request.body)
+        headers = {name: value for name, value in headers.items() if name != "content-type"}
+        return replace(request, method="GET", url=url, headers=headers, body=None)
+    return replace(request, url=url, headers=headers)
 
 
 def _error_text(reply: Reply) -> str:

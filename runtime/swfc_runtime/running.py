@@ -12,7 +12,9 @@ from .scheduler import Scheduler
 from .secrecy import redacted
 from .tracing import TracedFlow
 
-Functions = Mapping[str, Callable[..., Any]] | object
+FunctionsByName = Mapping[str, Callable[..., Any]]
+
+Functions = FunctionsByName | object
 """A mapping of names to functions, or an object or module that has them as attributes."""
 
 Secrets = Mapping[str, Json]
@@ -48,11 +50,16 @@ async def _refuse(flow: Flow, problem: Json) -> Json:
     raise Fault.of(problem)
 
 
+def python_spelling(name: str) -> str:
+    """In Python, `send-mail` may be spelt `send_mail`."""
+    return "".join(letter if letter.isalnum() else "_" for letter in name)
+
+
 def _bindings(workflow: Workflow, functions: Functions) -> dict[str, Callable[..., Any]]:
-    """Each function under the workflow's name for it. In Python, `send-mail` may be spelt `send_mail`."""
+    """Each function under the workflow's name for it."""
     found = {}
     for name in (*workflow.functions, *workflow.optional_functions):
-        for spelling in (name, "".join(letter if letter.isalnum() else "_" for letter in name)):
+        for spelling in (name, python_spelling(name)):
             if isinstance(functions, Mapping):
                 function = functions.get(spelling)
             else:

@@ -16,6 +16,7 @@ from .backend.module import formatted, module_name, write_module
 from .frontend import lower
 from .frontend.compilation import Document
 from .ir import nodes as ir
+from .lints import lint
 from .passes import CHECKS, OPTIONAL, PASSES
 from .source.diagnostics import Diagnostic, Report
 from .source.nodes import Node
@@ -174,9 +175,7 @@ def _check(root: Node | None, path: Path | None, report: Report, options: Option
         for check in CHECKS:
             module = check(module, report)
         programs.append(Program(module, options.optimise))
-    shown = [
-        found for found in report.diagnostics if found.severity == "error" or found.code not in options.ignore
-    ]
+    shown = lint(root, [program.module for program in programs], report, options.ignore)
     if report.error_count:
         raise CompileError(shown)
     return Checked(tuple(programs), shown)

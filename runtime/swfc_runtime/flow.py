@@ -14,9 +14,10 @@ from .forks import SKIPPED, join
 from .host import Effect
 from .open_tasks import COMPLETED, objections
 from .retry import Retry
-from .scheduler import Expired, Path, Scheduler, suspend
+from .scheduler import Expired, Path, Scheduler, Strand, suspend
 from .secrecy import redacted
 from .times import iso_time
+from .values import nested
 
 CALL_DEPTH = 100
 
@@ -45,11 +46,15 @@ class Flow:
         "_workflow",
         "due",
         "initial_context",
+        "item",
         "shared",
         "task",
     )
 
     SKIPPED = SKIPPED
+
+    item: Json
+    """In a branch of `each`, the item that it is for."""
 
     runs_if: Callable[[object], bool] = bool
     """Takes the value of a task's condition, so that a trace can tell that the task was skipped."""
@@ -131,14 +136,17 @@ class Flow:
         visit = self._visits[name] = self._visits.get(name, -1) + 1
         return f"{self._prefix}{name}#{visit}"
 
+    def next_key(self, kind: str) -> str:
+        """The key that this task's next effect of that kind will have."""
+        name = f"{self.task.reference}:{kind}"
+        return f"{self._prefix}{name}#{self._visits.get(name, -1) + 1}"
+
     def _effect(self, kind: str, args: dict[str, Json]) -> Effect:
         task = {"name": self.task.name, "reference": self.task.reference}
         return {"kind": kind, "key": self._key(kind), "args": args, "task": task}
 
     async def perform(self, kind: str, args: dict[str, Json]) -> Json:
-        return await self._await(self._effect(kind, args))
-
-    async def _await(self, effect: Effect) -> Json:
+        effect = self._effect(kind, args)
         self._scheduler.start(effect, self._path)
         try:
             _, answer = await suspend(None)
@@ -166,8 +174,13 @@ class Flow:
     def secrets(self) -> Json:
         return dict(self._scheduler.secrets)
 
+    def require_secrets(self, *names: str) -> None:
+        supplied = nested(self._scheduler.secrets)
+        if missing := [name for name in names if name not in supplied]:
+            raise Fault("configuration", f"These secrets were not supplied: {', '.join(map(repr, missing))}")
+
     async def sleep(self, seconds: float) -> None:
-        await self.perform("sleep", {"seconds": seconds})
+        await self.perform("sleep", {"seconds": max(seconds, 0)})
 
     async def checkpoint(self) -> None:
         """Lets a timeout or a cancel stop a loop that never waits. No other branch moves."""
@@ -219,7 +232,8 @@ class Flow:
     def warn(self, message: object) -> None:
         import logging
 
-        logging.getLogger("swfc").warning("%s", message)
+        text = redacted(Fault("runtime", str(message)), self._scheduler.secrets).detail
+        logging.getLogger("swfc").warning("%s", text)
 
     async def emit(self, attributes: dict[str, Json]) -> Json:
         defaults: dict[str, Callable[[], Json]] = {
@@ -257,10 +271,41 @@ class Flow:
             for index, body in enumerate(bodies)
         ]
 
-    async def fork(self, bodies: Sequence[Body], *args: Json) -> Json:
-        """The outputs of all the branches, in their order."""
-        outputs = await join(self._branches(bodies, args), self._path, len(bodies))
-        return [outputs[index] for index in range(len(bodies))]
+    async def fork(self, bodies: Sequence[Body], *args: Json, enough: int | None = None) -> Json:
+        """The outputs of all the branches, or of the first that are `enough`, in written order."""
+        outputs = await join(
+            self._branches(bodies, args), self._path, len(bodies) if enough is None else enough
+        )
+        return [outputs[index] for index in sorted(outputs)]
+
+    async def each(self, bodies: Sequence[Body], *args: Json, items: list[Json], batch: int = 0) -> Json:
+        """The outputs of one branch for each item. They run together, or in batches of that size."""
+        (body,), key, size = bodies, self._key("fork"), batch or len(items) or 1
+        outputs: list[Json] = []
+        for start in range(0, len(items), size):
+            branches = []
+            for index, item in enumerate(items[start : start + size]):
+                child = self._child(f"{key}.{start + index}", (*self._path, index))
+                child.item = item
+                branches.append(child.enter(body, *args))
+            done = await join(branches, self._path, len(branches))
+            outputs += (done[index] for index in range(len(done)))
+        return outputs
+
+    async def together(self, *works: Callable[["Flow"], Strand]) -> list[Json]:
+        """Like `fork`, for parts of the current task."""
+        key, branches = self._key("fork"), []
+        for index, work in enumerate(works):
+            child = Flow(self._scheduler, self._workflow, self.shared, self.initial_context)
+            child.task, child._prefix, child._path = self.task, f"{key}.{index}", (*self._path, index)
+            branches.append(work(child))
+        outputs = await join(branches, self._path, len(works))
+        return [outputs[index] for index in range(len(works))]
+
+    async def detach(self, bodies: Sequence[Body], *args: Json, outlives: bool = True) -> None:
+        """Run one branch in the background. Unless it `outlives` this workflow, it is cancelled with it."""
+        (body,), callee = bodies, self._callee(self._path)
+        self._in_background(callee, lambda: callee.enter(body, *args), None if outlives else self.shared)
 
     async def compete(self, bodies: Sequence[Body], data: Json, *args: Json) -> Json:
         """The output of the first branch to complete, or `data` if all are skipped."""
@@ -272,6 +317,27 @@ class Flow:
         if name in self._scheduler.functions:
             return await self.call_bound(name, data if arguments is None else arguments)
         return await self._callee(self._path).enter(body, data)
+
+    async def apply(self, name: str, body: Body, data: Json, *more: Json, arguments: Json = None) -> Json:
+        """Like `call`, for a function that has no tasks."""
+        if name in self._scheduler.functions:
+            return await self.call_bound(name, data if arguments is None else arguments)
+        return await body(self, data, *more)
+
+    async def call_defined(self, name: str, kind: str, args: dict[str, Json]) -> Json:
+        """Perform an effect, unless a function of that name is bound, which then gets its `arguments`."""
+        if name in self._scheduler.functions:
+            return await self.call_bound(name, args["arguments"])
+        return await self.perform(kind, {"function": name, **args})
+
+    def on_undo(self, body: Body) -> None:
+        vars(self.shared).setdefault("_undo", []).append(body)
+
+    async def undo(self, data: Json) -> Json:
+        """Pass the data through each function that was given to `on_undo`, the newest first, once."""
+        while steps := vars(self.shared).get("_undo"):
+            data = await self._callee(self._path).enter(steps.pop(), data)
+        return data
 
     async def extend(self, body: Body, data: Json, task: Json) -> Json:
         """Run the tasks of an extension. Those of the functions that they call are not extended in turn."""
@@ -302,23 +368,26 @@ class Flow:
             try:
                 return await flow.enter(flow._workflow.body, data)
             except End as end:
-                generation += 1
-                flow, data = (
-                    self._child(f"{self._prefix}/continued#{generation}", self._path, end.successor),
-                    end.output,
-                )
+                data, successor = end.output, end.successor
+            finally:
+                if self._scheduler.wards:
+                    self._scheduler.dismiss(flow.shared)
+            generation += 1
+            flow = self._child(f"{self._prefix}/continued#{generation}", self._path, successor)
             if self.due():
                 await self.checkpoint()
 
     def start_workflow(self, workflow: Workflow, data: Json) -> None:
         """Run a sub-workflow in the background. The run lasts until it ends, and only logs its fault."""
         callee = self._callee(self._path, workflow)
+        self._in_background(callee, lambda: callee.complete(data), None)
 
+    def _in_background(self, callee: "Flow", work: Callable[[], Strand], owner: object) -> None:
         async def strand(path: Path) -> None:
             callee._path, callee._timers = path, ()
             try:
-                await callee.complete(data)
+                await work()
             except Fault as fault:
                 self.warn(redacted(fault, self._scheduler.secrets))
 
-        self._scheduler.detach(strand)
+        self._scheduler.detach(strand, owner)

@@ -18,13 +18,22 @@ class Retry:
         jitter: list[float] | None = None,
         retries: int | None = None,
         within: float | None = None,
+        multiplier: float = 1,
+        increment: float = 0,
+        spread: float = 0,
+        longest: float = LONGEST,
     ) -> None:
+        """`jitter` is the least and most that is added to a delay; `spread` a share of it, either way."""
         self._flow = flow
         self._delay = delay
         self._backoff = backoff
         self._jitter = jitter
         self._allowed = retries
         self._deadline = None if within is None else flow.now() + within
+        self._multiplier = multiplier
+        self._increment = increment
+        self._spread = spread
+        self._longest = longest
         self._retries = 0
 
     async def again(self) -> bool:
@@ -40,6 +49,7 @@ class Retry:
 
     def _next_delay(self) -> float:
         delay = self._delay
+        self._delay = min(delay * self._multiplier + self._increment, LONGEST)
         if self._backoff == "linear":
             delay *= self._retries
         elif self._backoff == "exponential":
@@ -47,4 +57,6 @@ class Retry:
         if self._jitter is not None:
             least, most = self._jitter
             delay += least + (most - least) * self._flow.ask("random")
-        return min(delay, LONGEST)
+        if self._spread:
+            delay += delay * self._spread * (2 * self._flow.ask("random") - 1)
+        return max(0, min(delay, self._longest))

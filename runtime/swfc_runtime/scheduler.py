@@ -52,6 +52,7 @@ class Scheduler:
         "secrets",
         "visits",
         "waiting",
+        "wards",
     )
 
     def __init__(
@@ -67,6 +68,8 @@ class Scheduler:
         self.delegated: Collection[str] = ()
         self.visits = 0
         self.waiting = False
+        self.wards: dict[int, object] | None = None
+        """The strands that last no longer than a workflow, each with its owner."""
         self._workflow = workflow
         self._host = host
         self._session: Session | None = None
@@ -94,12 +97,25 @@ class Scheduler:
         if self._pending.pop(key, None) is not None:
             self.session.cancel(key)
 
-    def detach(self, make: Callable[[Path], Strand]) -> None:
+    def detach(self, make: Callable[[Path], Strand], owner: object = None) -> None:
         """Add a strand that nothing awaits. It starts when the running one waits."""
         self.visits += 1
+        if owner is not None:
+            self.wards = self.wards or {}
+            self.wards[self.visits] = owner
         self._strands[self.visits] = make((self.visits,))
         self._unstarted = self._unstarted or deque()
         self._unstarted.append(self.visits)
+
+    def dismiss(self, owner: object) -> None:
+        """Cancel the owner's strands."""
+        wards = self.wards or {}
+        for index in [index for index in wards if wards[index] is owner]:
+            wards.pop(index, None)
+            if self._unstarted and index in self._unstarted:
+                self._unstarted.remove(index)
+            if index in self._strands:
+                self._strands.pop(index).close()
 
     async def drive(self, main: Strand) -> Json:
         """Run until every strand has ended, and give the output of the main one, whose path is `(0,)`."""
@@ -124,6 +140,7 @@ class Scheduler:
                     wake = await self._next()
                     index = wake.path[0]
         finally:
+            self.wards = None
             for strand in strands.values():
                 strand.close()
             if self._session is not None:

@@ -1,39 +1,61 @@
 """Everything that generated code imports. Stores and repositories keep that code, so this only grows."""
 
+from typing import TYPE_CHECKING
+
 from . import jq
+from .arrivals import all_events, first_event
+from .compatibility import missing_name, needs_runtime
 from .definitions import Task, workflow
-from .errors import Fault, Json, error_matches
+from .errors import Fault, Json, error_matches, is_failure
 from .events import is_expected, matches, verdict
 from .flow import End, Flow
 from .host import Host
-from .running import Functions, Secrets, run_workflow
+from .merging import append_all, merge, merge_all, with_key
+from .running import Functions, FunctionsByName, Secrets, run_workflow
 from .schemas import Schema, check_fetched
 from .times import moment, seconds
 from .uris import expand
-from .values import as_array, parse_json, runtime_descriptor
+from .values import as_array, as_count, nested, parse_json, runtime_descriptor, unless_null
+from .workers import dispatch
 
 __all__ = [
     "End",
     "Fault",
     "Flow",
     "Functions",
+    "FunctionsByName",
     "Host",
     "Json",
     "Schema",
     "Secrets",
     "Task",
+    "all_events",
+    "append_all",
     "as_array",
+    "as_count",
     "check_fetched",
+    "dispatch",
     "error_matches",
     "expand",
+    "first_event",
     "is_expected",
+    "is_failure",
     "jq",
     "matches",
+    "merge",
+    "merge_all",
     "moment",
+    "needs_runtime",
+    "nested",
     "parse_json",
     "run_workflow",
     "runtime_descriptor",
     "seconds",
+    "unless_null",
     "verdict",
+    "with_key",
     "workflow",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_name

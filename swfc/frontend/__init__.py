@@ -19,4 +19,4 @@ def lower(document: Document, report: Report, dialect: str | None) -> list[ir.Mo
     workflows = []
     while compilation.queue:
         workflows.append(v1.lower(compilation, *compilation.queue.popleft()))
-    return [ir.Module(tuple(workflows), tuple(compilation.constants))]
+    return [ir.Module(tuple(workflows), tuple(compilation.constants), compilation.origins)]

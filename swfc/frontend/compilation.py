@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..expressions.tree import Constant, Expr, Local
 from ..ir import nodes as ir
+from ..ir.origins import Origins
 from ..source.diagnostics import Report
 from ..source.nodes import Node
 
@@ -28,6 +29,7 @@ class Compilation:
         """The workflows that are still to be lowered."""
         self.documents: dict[Path, Document | None] = {}
         """The files that were read in search of sub-workflows."""
+        self.origins = Origins()
         self._serials = count(1000)
         self._named: dict[Hashable, Constant] = {}
 

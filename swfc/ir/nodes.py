@@ -4,11 +4,12 @@ Frontends use the first two groups of statements. The passes turn the second gro
 the backend writes the first and the third.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..expressions.tree import Attribute, Constant, Expr, Index, Intrinsic, Local
 from ..source.positions import Span
+from .origins import Origins
 
 Variable = Local | Attribute | Index
 
@@ -234,3 +235,4 @@ class Module:
     workflows: tuple[Workflow, ...]
     """The one that `run` runs, then its sub-workflows."""
     constants: tuple[tuple[Constant, Expr], ...]
+    origins: Origins = field(default_factory=Origins, compare=False, repr=False)

@@ -14,11 +14,13 @@ PERFORMERS = {
     "function": ("functions", "perform"),
     "grpc": ("grpc", "perform"),
     "http": ("http", "perform"),
+    "log": ("log", "perform"),
     "mcp": ("mcp", "perform"),
     "mcp-stdio": ("mcp", "perform"),
     "openapi": ("openapi", "perform"),
     "schema": ("documents", "fetch_schema"),
     "script": ("process", "script"),
+    "service": ("services", "perform"),
     "shell": ("process", "shell"),
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -62,15 +62,16 @@ class CallContext:
     """Lasts for the run: fetched documents and tokens."""
 
 
-_current_key: ContextVar[str] = ContextVar("idempotency key")
+_current_key: ContextVar[str] = ContextVar("swfc idempotency key")
 
 
 def idempotency_key() -> str:
     """In a bound function: a key that repeats only if this call is made again after a crash."""
-    try:
-        return _current_key.get()
-    except LookupError:
-        raise RuntimeError("Only a function that a workflow calls has an idempotency key") from None
+    # By name, because the host may belong to another copy of the runtime.
+    for variable, key in copy_context().items():
+        if variable.name == _current_key.name:
+            return str(key)
+    raise RuntimeError("Only a function that a workflow calls has an idempotency key")
 
 
 def set_idempotency_key(key: str) -> None:

@@ -15,6 +15,8 @@ from .context import CallContext
 
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    if "unavailable" in args:
+        raise Fault("configuration", args["unavailable"])
     name = args["name"]
     function = context.functions[name]
     # Values are shared inside a run, so the function gets a copy, and the run a copy of its result.

@@ -1,0 +1,15 @@
+"""Writes a workflow's own message to standard error."""
+
+import sys
+
+from .. import jq
+from ..errors import Fault, Json
+from ..secrecy import redacted
+from .context import CallContext
+
+
+async def perform(args: dict[str, Json], context: CallContext, key: str) -> None:
+    arguments = args["arguments"]
+    message = arguments.get("message", arguments) if isinstance(arguments, dict) else arguments
+    text = redacted(Fault("runtime", jq.tostring(message)), context.secrets).detail
+    print(*([f"{args['level']}:"] if "level" in args else []), text, file=sys.stderr)

@@ -1,1 +1,93 @@
-"""Fixtures for testing workflows with pytest."""
+"""Fixtures for testing workflows with pytest.
+
+pytest loads this file in every project that has swfc installed, so each fixture imports what it needs.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from swfc_runtime.testing import ScriptedHost
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """A snapshot of code is named `test_name[module].py`, and is no test."""
+    return (collection_path.name.endswith("].py") and "__snapshots__" in collection_path.parts) or None
+
+
+@pytest.fixture
+def load_workflow(request: pytest.FixtureRequest) -> Callable[..., ModuleType]:
+    """`swfc.load`, for a path from pytest's root directory. Errors in the workflow fail the test."""
+
+    def load(path: str | PathLike[str], **options: Any) -> ModuleType:
+        __tracebackhide__ = True
+        from .compiler import CompileError, load
+
+        try:
+            return load(request.config.rootpath / path, **options)
+        except CompileError as error:
+            diagnostics = str(error)
+        pytest.fail(diagnostics, pytrace=False)
+
+    return load
+
+
+@pytest.fixture
+def workflow_host() -> Iterator[ScriptedHost]:
+    """A `ScriptedHost`. A script that the run never drew on is an error when the test ends."""
+    from swfc_runtime.testing import ScriptedHost
+
+    host = ScriptedHost()
+    yield host
+    if host.unused:
+        unused, ran = (", ".join(map(repr, dict.fromkeys(names))) for names in (host.unused, host.tasks))
+        pytest.fail(f"The run never used the script for {unused}. Tasks that ran: {ran or 'none'}", False)
+
+
+@pytest.fixture
+def code_snapshot(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Compiles a workflow file, and asserts that each module equals its snapshot, a plain `.py` file."""
+    snapshot = _snapshot(request)
+
+    def compare(
+        path: str | PathLike[str], *, folder: str | PathLike[str] | None = None, **options: Any
+    ) -> None:
+        __tracebackhide__ = True
+        from .compiler import compile_file
+        from .snapshots import code_extension
+
+        root = request.config.rootpath
+        extension = code_extension(None if folder is None else root / folder)
+        for name, text in compile_file(root / path, **options).modules.items():
+            with warnings.catch_warnings():
+                # syrupy expects a snapshot to be named after its test, which one in a `folder` is not.
+                warnings.filterwarnings("ignore", r"\s*Can not relate snapshot")
+                assert text == snapshot(name=name, extension_class=extension)
+
+    return compare
+
+
+@pytest.fixture
+def trace_snapshot(request: pytest.FixtureRequest) -> Any:
+    """For `assert host.trace == trace_snapshot`. The snapshot is a text file with a line for each task."""
+    snapshot = _snapshot(request)
+    from .snapshots import TraceExtension
+
+    return snapshot.use_extension(TraceExtension)
+
+
+def _snapshot(request: pytest.FixtureRequest) -> Any:
+    try:
+        return request.getfixturevalue("snapshot")
+    except pytest.FixtureLookupError:
+        pass
+    pytest.fail("Snapshots need syrupy: pip install 'swfc[test]'", pytrace=False)

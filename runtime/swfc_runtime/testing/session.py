@@ -1,0 +1,225 @@
+"""One run against a script: an agenda of what is due when, and a clock that jumps along it."""
+
+import asyncio
+import heapq
+import random
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from itertools import count
+from typing import Any, cast
+
+from .. import calls
+from ..buses.memory import Mailbox
+from ..calls.context import CallContext, Resources
+from ..durations import spoken
+from ..errors import Json
+from ..host import Answer, Effect
+from ..loading import is_error
+from ..open_tasks import completion
+from ..times import iso_time
+from .records import Call, TaskRun
+from .schemas import scripted_schema
+from .script import Script, ScriptError, Step, copied
+
+
+class ScriptedSession:
+    refusal = None
+    tracing = True
+    delegated = ()
+
+    def __init__(self, epoch: float, seed: int, limit: int) -> None:
+        self.replies = Script(last_repeats=True)
+        self.completions = Script(last_repeats=False)
+        self.elapsed: float = 0
+        self.visits: dict[int, TaskRun] = {}
+        self.calls: list[Call] = []
+        self.emitted: list[Json] = []
+        self._epoch = epoch
+        self._limit = limit
+        self._random = random.Random(seed)
+        # Apart, so that one more emitted event does not change the jitter of every later retry.
+        self._ids = random.Random(f"ids {seed}")
+        self._context = CallContext(Resources(), {}, {}, self._uuid())
+        self._order = count()
+        self._agenda: list[tuple[float, int, str | None, Json]] = []
+        """When, in what order, and either an effect's key with its answer or None with an event."""
+        self._due: dict[str, float] = {}
+        self._performed: dict[str, Effect] = {}
+        self._receives: dict[str, tuple[Sequence[Json], int]] = {}
+        self._mailbox = Mailbox()
+        self._events = 0
+        self._effects = 0
+        self._spins = 0
+
+    def bind(self, functions: Mapping[str, Callable[..., Any]], secrets: Mapping[str, Json]) -> None:
+        self._context.functions, self._context.secrets = functions, secrets
+
+    def send(self, event: dict[str, Json], after: float) -> None:
+        self._events += 1
+        time = iso_time(self._epoch + self.elapsed + after)
+        defaults = {"specversion": "1.0", "id": f"event-{self._events}", "source": "/test", "time": time}
+        self._plan(after, None, defaults | event)
+
+    def unused(self) -> list[str]:
+        return [*self.replies.unused(), *self.completions.unused()]
+
+    # The seam
+
+    def start(self, effect: Effect) -> None:
+        key, args = effect["key"], effect["args"]
+        self._spins = 0
+        self._effects += 1
+        if self._effects > self._limit:
+            raise self._endless(f"{self._limit} calls and waits")
+        match effect["kind"]:
+            case "sleep" | "timeout":
+                self._plan(args["seconds"], key, {"value": None})
+            case "receive":
+                self._receives[key] = (args["filters"], args["after"] + 1)
+                task = args.get("open_task")
+                if task and (step := self.completions.take([*_names(effect), task["name"]])):
+                    self._plan(step.after, key, {"value": completion(task, step.value)})
+            case "schema":
+                self._plan(0, key, scripted_schema(args, self.replies))
+            case _:
+                self._call(effect)
+
+    def cancel(self, key: str) -> None:
+        for pending in (self._due, self._performed, self._receives):
+            pending.pop(key, None)
+
+    async def next(self) -> Answer | None:
+        while True:
+            if (received := self._earliest_event()) is not None:
+                return received
+            if not self._agenda:
+                return None
+            due, _, key, content = heapq.heappop(self._agenda)
+            if key is None:
+                self.elapsed = max(self.elapsed, due)
+                self._mailbox.put(content)
+            elif key in self._due:
+                self.elapsed = max(self.elapsed, due)
+                effect = self._performed.get(key)
+                self.cancel(key)
+                if effect is None:
+                    return {"key": key, **content}
+                # A task of its own, since the idempotency key lasts as long as the task that set it.
+                return await asyncio.create_task(calls.answer(effect, self._context))
+
+    def ask(self, effect: Effect) -> Json:
+        match effect["kind"]:
+            case "now":
+                return self._epoch + self.elapsed
+            case "random":
+                return self._random.random()
+            case "run_id":
+                return self._context.run_id
+            case "uuid":
+                return self._uuid()
+            case "take":
+                return self._mailbox.take(effect["args"]["position"])
+        raise ScriptError(f"This host does not know the effect {effect['kind']!r}: upgrade swfc")
+
+    async def checkpoint(self, number: int, timers: Sequence[str]) -> str | None:
+        """Computing takes no virtual time, so a loop meets its timeout only once it looks endless."""
+        self._spins += 1
+        if self._spins <= self._limit:
+            return None
+        if not timers:
+            raise self._endless("a long time in a loop that never waits")
+        self._spins = 0
+        key = min(timers, key=self._due.__getitem__)
+        self.elapsed = max(self.elapsed, self._due.pop(key))
+        return key
+
+    def trace(self, record: dict[str, Json]) -> None:
+        if record["status"] == "running":
+            self.visits[record["visit"]] = TaskRun(
+                record["name"], record["reference"], "running", self.elapsed
+            )
+        else:
+            task = self.visits[record["visit"]]
+            task.status, task.ended = record["status"], self.elapsed
+
+    async def close(self) -> None:
+        await self._context.resources.aclose()
+
+    # Answers
+
+    def _call(self, effect: Effect) -> None:
+        key, kind, task, args = effect["key"], effect["kind"], effect["task"], deepcopy(effect["args"])
+        call = Call(task["name"], task["reference"], kind, args, self.elapsed)
+        function = args["name"] if kind == "function" else None
+        step = self.replies.take([*_names(effect), function])
+        if kind in ("emit", "log"):
+            # These only tell the world something, so they need no script.
+            step = step or Step(0)
+        if kind != "emit":
+            self.calls.append(call)
+        if step is not None:
+            answer = _answer(step, call)
+            if kind == "emit" and "error" not in answer:
+                self.emitted.append(args["event"])
+            self._plan(step.after, key, answer)
+        elif function in self._context.functions:
+            self._performed[key] = effect
+            self._plan(0, key, None)
+        else:
+            raise self._unscripted(call, function)
+
+    def _plan(self, after: float, key: str | None, content: Json) -> None:
+        due = round(self.elapsed + after, 9)
+        heapq.heappush(self._agenda, (due, next(self._order), key, content))
+        if key is not None:
+            self._due[key] = due
+
+    def _earliest_event(self) -> Answer | None:
+        found = {key: self._mailbox.find(*wanted) for key, wanted in self._receives.items()}
+        self._receives = {key: (self._receives[key][0], position) for key, position in found.items()}
+        key = min(found, key=found.__getitem__, default=None)
+        if key is None or found[key] == self._mailbox.end:
+            return None
+        self.cancel(key)
+        return {"key": key, "value": {"position": found[key], "event": self._mailbox.events[found[key]]}}
+
+    def _uuid(self) -> str:
+        return str(uuid.UUID(int=self._ids.getrandbits(128), version=4))
+
+    def _unscripted(self, call: Call, function: str | None) -> ScriptError:
+        name = call.task or call.reference
+        what = f"calls the function {function!r}" if function else f"makes a call of kind {call.kind!r}"
+        bind = ", or pass the function in functions=" if function else ""
+        unused = (
+            f" Scripted and not yet used: {', '.join(map(repr, self.unused()))}." if self.unused() else ""
+        )
+        return ScriptError(
+            f"Task {name!r} ({call.reference}) {what}, and the test has no answer for it. "
+            f"Add host.reply({name!r}, ...) or host.fail({name!r}, ...){bind}.{unused}"
+        )
+
+    def _endless(self, after: str) -> ScriptError:
+        names = dict.fromkeys(task.name for task in list(self.visits.values())[-10:])
+        return ScriptError(
+            f"The run is still going after {after}, at {spoken(self.elapsed)} on the virtual clock, in "
+            f"{', '.join(map(repr, names))}. Script what ends it, or raise ScriptedHost(limit={self._limit})."
+        )
+
+
+def _names(effect: Effect) -> tuple[str | None, ...]:
+    return effect["task"]["reference"], effect["task"]["name"]
+
+
+def _answer(step: Step, call: Call) -> dict[str, Json]:
+    if step.error is not None:
+        return {"error": dict(step.error)}
+    try:
+        value = step.value(call) if callable(step.value) else step.value
+    except Exception as error:
+        if not is_error(error, "WorkflowError"):
+            raise
+        return {"error": cast(Any, error).to_json()}
+    value = copied(value, f"The reply for {call.task!r}")
+    # The task reads `$authorization`, and no credential was sent.
+    return {"value": {"output": value, "authorization": None} if call.args.get("reveal") else value}

@@ -1,0 +1,38 @@
+"""`swfc graph`."""
+
+from pathlib import Path
+
+import click
+
+from ..compiler import Options, deep_recursion
+from ..graph import FORMATS, build_graph
+from .sources import FILE, check_all, dialect, show_and_stop_on_errors
+
+
+@click.command()
+@click.argument("source", metavar="SRC", type=FILE)
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(list(FORMATS)),
+    default="mermaid",
+    help="Mermaid (the default), or DOT for Graphviz.",
+)
+@click.option("--workflow", metavar="NAME", help="Which one, if the file has several.")
+@dialect
+def graph(source: Path, style: str, workflow: str | None, dialect: str | None) -> None:
+    """Draw a workflow, with its functions and sub-workflows, on standard output.
+
+    \b
+    Example:
+      swfc graph checkout.yaml --format dot | dot -Tsvg -o checkout.svg
+    """
+    good, diagnostics = check_all([source], Options(dialect=dialect))
+    if source not in good:
+        show_and_stop_on_errors(diagnostics)
+    try:
+        program = good[source].pick(workflow)
+    except LookupError as error:
+        raise click.BadParameter(str(error), param_hint="--workflow") from error
+    with deep_recursion():
+        click.echo(FORMATS[style](build_graph(program.module)).encode(), nl=False)

@@ -1,0 +1,81 @@
+"""`swfc run -v`: tasks on standard error as they run. It shows no data, so it can show no secret."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from swfc_runtime.durations import spoken
+
+_COLOURS = {"completed": "green", "faulted": "red", "cancelled": "yellow", "waiting": "yellow"}
+
+
+@dataclass
+class _Visit:
+    name: str
+    reference: str
+    started: float
+    depth: int
+    caught: bool = False
+    """Whether the last thing to happen was a fault of a task inside it."""
+    retries: int = 0
+
+
+class Progress:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._began: float | None = None
+        self._open: dict[int, _Visit] = {}
+        self._by_reference: dict[str, list[_Visit]] = {}
+
+    def on_task(self, task: dict[str, Any]) -> None:
+        now, status, reference = self._clock(), task["status"], task["reference"]
+        outer = self._around(reference)
+        if outer is not None:
+            outer.caught = status == "faulted"
+        # A run that is picked up again can end a task whose start an earlier process showed.
+        visit = self._open.pop(task["visit"], None)
+        if visit is not None:
+            self._by_reference[reference].remove(visit)
+        else:
+            visit = _Visit(task["name"], reference, now, 0 if outer is None else outer.depth + 1)
+        if status == "running":
+            self._open[task["visit"]] = visit
+            self._by_reference.setdefault(reference, []).append(visit)
+            self._show(visit, "started")
+        else:
+            word = {"completed": "in", "skipped": None}.get(status, "after")
+            took = f" {word} {spoken(now - visit.started)}" if word else ""
+            self._show(visit, click.style(status, fg=_COLOURS.get(status)) + took)
+
+    def on_effect(self, effect: dict[str, Any]) -> None:
+        task, args = effect["task"], effect["args"]
+        visit = self._latest(task["reference"]) or _Visit(task["name"] or "workflow", "", 0, 0)
+        match effect["kind"]:
+            case "sleep" if visit.caught:
+                visit.retries += 1
+                visit.caught = False
+                self._show(visit, f"retry {visit.retries} in {spoken(args['seconds'])}")
+            case "sleep":
+                self._show(visit, f"waits {spoken(args['seconds'])}")
+            case "receive":
+                self._show(visit, "waits to be completed" if "open_task" in args else "waits for an event")
+
+    def _latest(self, reference: str) -> _Visit | None:
+        visits = self._by_reference.get(reference)
+        return visits[-1] if visits else None
+
+    def _around(self, reference: str) -> _Visit | None:
+        while reference := reference.rpartition("/")[0]:
+            if (visit := self._latest(reference)) is not None:
+                return visit
+        return None
+
+    def _show(self, visit: _Visit, what: str) -> None:
+        now = self._clock()
+        if self._began is None:
+            self._began = now
+        name = visit.name if visit.name.isprintable() else ascii(visit.name)
+        click.echo(f"{now - self._began:8.3f}s  {'  ' * visit.depth}{name}: {what}", err=True)

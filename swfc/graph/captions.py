@@ -1,0 +1,110 @@
+"""Says in a few words what a task does. Addresses and arguments stay out: they may hold credentials."""
+
+from collections.abc import Iterator
+
+from swfc_runtime.durations import spoken
+
+from ..expressions import tree
+from ..expressions.tree import Expr, Intrinsic, Literal, Local, Object
+from ..ir import nodes as ir
+from ..ir.build import FLOW
+from ..ir.traverse import blocks, expressions, statements
+from .model import NodeKind
+
+
+def own_statements(block: ir.Block) -> Iterator[ir.Stmt]:
+    """Those at any depth that belong to no task inside the block."""
+    for stmt in block:
+        if not is_task(stmt):
+            yield stmt
+            for inner in blocks(stmt):
+                yield from own_statements(inner)
+
+
+def is_task(stmt: ir.Stmt) -> bool:
+    """A stage of the workflow itself is not drawn."""
+    return isinstance(stmt, ir.Task) and stmt.info.name is not None
+
+
+def has_tasks(block: ir.Block) -> bool:
+    return any(map(is_task, statements(block)))
+
+
+def intrinsics(stmt: ir.Stmt) -> list[Intrinsic]:
+    return [node for value in expressions(stmt) for node in tree.walk(value) if isinstance(node, Intrinsic)]
+
+
+def is_loop_condition(arm: ir.Arm) -> bool:
+    """Such an arm leaves the loop, and its note says when the loop goes on."""
+    return arm.note.startswith("while ")
+
+
+def describe_task(task: ir.Task) -> tuple[NodeKind, list[str]]:
+    kind: NodeKind = "task"
+    lines = [task.info.note]
+    for stmt in own_statements(task.body):
+        match stmt:
+            case ir.If(arms) if kind == "task" and any(a.note and not is_loop_condition(a) for a in arms):
+                kind = "choice"
+            case ir.ForEach(item) if has_tasks(stmt.body):
+                kind = "loop"
+                lines.append(f"for each {item.name}" if isinstance(item, Local) else "for each")
+            case ir.Fork():
+                kind = "fork"
+            case ir.Try() if has_tasks(stmt.body):
+                lines.append("try")
+            case ir.Timeout(seconds):
+                lines.append(f"timeout {_duration(seconds)}")
+            case ir.Raise(Expr() as error):
+                lines.append(f"raise {_text(_field(error, 'status'))}")
+        lines += [_action(call) for call in intrinsics(stmt) if call.receiver == FLOW]
+    return kind, [text for text in dict.fromkeys(lines) if text]
+
+
+def describe_catch(handler: ir.Block) -> list[str]:
+    """The fields that an error must have, as far as they are written out."""
+    return [
+        f"{name}: {str(value).rpartition('/errors/')[2]}"
+        for stmt in own_statements(handler)
+        for call in intrinsics(stmt)
+        if call.name == "error_matches" and isinstance(wanted := call.args[-1], Literal)
+        for name, value in wanted.value.items()
+    ]
+
+
+def _action(call: Intrinsic) -> str:
+    match call.name, call.args:
+        case "perform", (Literal(kind), args) if kind != "schema":
+            return f"{kind} {_text(_field(args, 'method'))}"
+        case "call" | "call_bound", (name, *_):
+            return f"call {_text(name)}"
+        case "sleep", (seconds, *_):
+            return f"wait {_duration(seconds)}"
+        case "emit", (event, *_):
+            return f"emit {_text(_field(event, 'type'))}"
+        case "listen", filters:
+            return "listen " + ", ".join(filter(None, (_text(_field(each, "type")) for each in filters)))
+        case "completion", _:
+            return "wait for completion"
+    return ""
+
+
+def _field(record: Expr, name: str) -> Expr | None:
+    match record:
+        case Literal(dict() as fields) if name in fields:
+            return Literal(fields[name])
+        case Object(entries):
+            return next((value for key, value in entries if key == Literal(name)), None)
+    return None
+
+
+def _text(value: Expr | None) -> str:
+    return str(value.value) if isinstance(value, Literal) and isinstance(value.value, str | int) else ""
+
+
+def _duration(seconds: Expr) -> str:
+    return (
+        spoken(seconds.value)
+        if isinstance(seconds, Literal) and isinstance(seconds.value, int | float)
+        else ""
+    )

@@ -1,0 +1,86 @@
+"""Performs a run's effects, as activities."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from temporalio import activity
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+
+from ... import calls
+from ...calls.context import CallContext, Resources
+from ...errors import Fault
+from ...host import Answer, Effect
+from ...secrecy import redacted
+from .broadcast import broadcast
+from .payloads import failure, packed, unpacked
+from .service import CHILD, Service
+
+# For how many runs a worker keeps fetched documents and tokens.
+_CACHED_RUNS = 1000
+
+
+def performer(service: Service, resources: Resources) -> Callable[..., Any]:
+    """One activity for every type, so that a type can be the name of a function."""
+    secrets = service.secrets or {}
+
+    @lru_cache(_CACHED_RUNS)
+    def context_of(run: str, execution: str) -> CallContext:
+        return CallContext(resources, service.bound, secrets, run, durable=True)
+
+    @activity.defn(dynamic=True)
+    async def perform(arguments: Sequence[RawValue]) -> RawValue:
+        effect, info = unpacked(arguments[0], "The effect"), activity.info()
+        if effect["kind"] == "function" and effect["args"]["name"] not in service.bound:
+            # Temporal tries again, so the run survives a worker that was started wrongly.
+            raise ApplicationError(f"This worker has no function bound to {effect['args']['name']!r}")
+        # Keys repeat after a run continues as new, and when an id is used again.
+        effect["key"] = f"{info.workflow_run_id}{effect['key']}"
+        context = context_of(info.workflow_id or "", info.workflow_run_id or "")
+        started = time.monotonic()
+        beating = asyncio.create_task(_beat(min(1, service.heartbeat_timeout / 4)))
+        try:
+            answer = await _answer(effect, context, service)
+        finally:
+            beating.cancel()
+        seconds = time.monotonic() - started
+        try:
+            if "error" not in answer:
+                return packed({"value": answer["value"], "seconds": seconds}, "The result")
+            problem = answer["error"]
+        except Fault as fault:
+            problem = fault.problem
+        masked = redacted(Fault.of(problem), secrets)
+        problem = problem | {name: getattr(masked, name) for name in ("title", "detail") if name in problem}
+        raise failure(problem | {"seconds": seconds}, str(masked), expected=True)
+
+    return perform
+
+
+async def _beat(seconds: float) -> None:
+    """Heartbeats show that the worker lives, and are how an activity learns that it is cancelled."""
+    while True:
+        await asyncio.sleep(seconds)
+        activity.heartbeat()
+
+
+async def _answer(effect: Effect, context: CallContext, service: Service) -> Answer:
+    match effect["kind"]:
+        case "checkpoint":
+            return {"value": effect["args"]["stride"]}
+        case "emit":
+            event, queue = effect["args"]["event"], activity.info().task_queue
+            sender = context.run_id.partition(CHILD)[0]
+            await broadcast(activity.client(), queue, service, event, sender=sender)
+            if service.on_emit is not None:
+                service.on_emit(event)
+            return {"value": None}
+    try:
+        return await calls.answer(effect, context)
+    except (Exception, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        return {"error": Fault("runtime", str(error), title=type(error).__name__).problem}

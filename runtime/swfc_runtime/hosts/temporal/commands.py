@@ -1,0 +1,107 @@
+"""What a run tells Temporal to do for one effect."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
+
+from temporalio import workflow
+from temporalio.common import RawValue, RetryPolicy
+from temporalio.exceptions import FailureError
+from temporalio.workflow import ChildWorkflowCancellationType, ParentClosePolicy
+
+from ...errors import Fault, Json
+from ...flow import CALL_DEPTH
+from ...host import Answer, Effect
+from .payloads import packed, problem_of, unpacked
+from .service import CHILD, Code, Service
+
+# The workflow's own timeouts bound a call, and heartbeats tell whether its worker lives.
+_UNBOUNDED = timedelta(days=3650)
+# Other people's workers may send no heartbeat, so only this notices that one has died.
+FOREIGN_TIMEOUT = timedelta(hours=1)
+
+_RETRY_AFTER_A_CRASH = RetryPolicy(maximum_interval=timedelta(seconds=10))
+_ONCE = RetryPolicy(maximum_attempts=1)
+
+
+class Command(NamedTuple):
+    size: int
+    send: Callable[[], Awaitable[RawValue | None]]
+    enveloped: bool = False
+    """Whether the result has the `value`, and the `seconds` that it took."""
+
+    async def answer(self) -> Answer:
+        try:
+            result = unpacked(await self.send(), "The result")
+            return result if self.enveloped else {"value": result}
+        except Fault as fault:
+            return {"error": fault.problem}
+        except FailureError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
+            problem = problem_of(error)
+            problem.pop("place", None)
+            return {"seconds": problem.pop("seconds", None), "error": problem}
+
+
+def label(effect: Effect) -> str:
+    """The task's name, as short as Temporal wants its summaries."""
+    return _short(effect["task"]["name"] or effect["kind"])
+
+
+def activity(effect: Effect, number: int, service: Service) -> Command:
+    kind, args = effect["kind"], effect["args"]
+    execute = partial(
+        workflow.execute_activity,
+        args["name"] if kind == "function" else kind,
+        activity_id=f"{label(effect)}#{number}",
+        summary=label(effect),
+        result_type=RawValue,
+    )
+    if kind == "function" and service.activity_queue and args["name"] not in service.bound:
+        payload = packed(args["arguments"], "The input of the call")
+        send = partial(
+            execute,
+            payload,
+            task_queue=service.activity_queue,
+            start_to_close_timeout=FOREIGN_TIMEOUT,
+            retry_policy=_ONCE,
+        )
+        return Command(len(payload.payload.data), send)
+    payload = packed(effect, "The input of the call")
+    send = partial(
+        execute,
+        payload,
+        start_to_close_timeout=_UNBOUNDED,
+        heartbeat_timeout=timedelta(seconds=service.heartbeat_timeout),
+        retry_policy=_RETRY_AFTER_A_CRASH,
+    )
+    return Command(len(payload.payload.data), send, enveloped=True)
+
+
+def child(effect: Effect, number: int, code: Code, depth: int) -> Command:
+    if depth >= CALL_DEPTH:
+        raise Fault("runtime", f"Functions and sub-workflows call each other more than {CALL_DEPTH} deep")
+    name, info = effect["args"]["workflow"], workflow.info()
+    payload = packed(effect["args"]["input"], "The input of the sub-workflow")
+    options: Json = {"code": code.id, "body": name, "depth": depth + 1}
+    # An id has a limit, so it holds a digest of the parent's run in place of the whole line of parents.
+    unique = sha256(f"{info.run_id} {number}".encode()).hexdigest()[:12]
+    send = partial(
+        workflow.execute_child_workflow,
+        code.workflows[name].name,
+        args=[payload, options],
+        id=f"{info.workflow_id.partition(CHILD)[0]}{CHILD}{label(effect)}-{unique}",
+        result_type=RawValue,
+        static_summary=label(effect),
+        cancellation_type=ChildWorkflowCancellationType.TRY_CANCEL,
+        parent_close_policy=ParentClosePolicy.REQUEST_CANCEL,
+    )
+    return Command(len(payload.payload.data), send)
+
+
+def _short(text: str) -> str:
+    return text.encode(errors="replace")[:100].decode(errors="ignore")

@@ -1,0 +1,49 @@
+"""Connects to Temporal, and serves workflows there."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, Worker
+
+from ...calls.context import Resources
+from .activities import performer
+from .run import definition_for
+from .service import TASK_QUEUE, Service
+
+
+async def connect(address: str) -> Client:
+    """The namespace, TLS and API key come from Temporal's own variables and configuration file."""
+    config = ClientConfig.load_client_connect_config()
+    config["target_host"] = address
+    return await Client.connect(**config)
+
+
+@asynccontextmanager
+async def worker(
+    client: Client, service: Service, *, task_queue: str = TASK_QUEUE, grace: float = 10
+) -> AsyncIterator[Worker]:
+    """Serve while the block lasts. At its end, calls get `grace` seconds, and are then left to others."""
+    async with (
+        aclosing(Resources(service.settings)) as resources,
+        Worker(
+            client,
+            task_queue=task_queue,
+            workflows=[definition_for(service)],
+            activities=[performer(service, resources)],
+            # Generated code reaches the world only through its session, so a sandbox has nothing to stop.
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            max_concurrent_activities=1000,
+            max_heartbeat_throttle_interval=timedelta(seconds=1),
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+            graceful_shutdown_timeout=timedelta(seconds=grace),
+        ) as running,
+    ):
+        yield running
+
+
+def replayer(service: Service) -> Replayer:
+    """The SDK's replayer, for checking that these modules can take over the runs of some histories."""
+    return Replayer(workflows=[definition_for(service)], workflow_runner=UnsandboxedWorkflowRunner())

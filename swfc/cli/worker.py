@@ -1,0 +1,123 @@
+"""`swfc worker`."""
+
+import asyncio
+import json
+import logging
+import signal
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import click
+
+from swfc_runtime import CallSettings
+from swfc_runtime.loading import modules_of
+
+from ..compiler import Options
+from . import inputs
+from .on_temporal import reaching
+from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
+
+
+@click.command()
+@click.argument(
+    "sources", metavar="SRC...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+@click.option("--temporal", metavar="HOST:PORT", required=True, help="The Temporal server.")
+@click.option(
+    "--task-queue", metavar="NAME", default="swfc", show_default=True, help="Where runs are started."
+)
+@click.option("--activity-queue", metavar="NAME", help="Send functions that are not bound to this queue.")
+@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
+@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
+@click.option("--allow-run", is_flag=True, help="Let workflows start processes.")
+@click.option(
+    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
+)
+@click.option(
+    "--heartbeat-timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(1, 86400),
+    default=20,
+    show_default=True,
+    help="How long after a worker dies its calls are made again.",
+)
+@dialect
+@ignore
+@optimisation
+def worker(**options: Any) -> None:
+    """Serve workflows on Temporal, until interrupted.
+
+    SRC is a workflow file, or the folder of a package from `swfc build`. Any Temporal client can then start
+    a workflow by its name. Emitted events are printed, one a line.
+
+    \b
+    Example:
+      swfc worker checkout.yaml --bind functions.py --temporal localhost:7233
+    """
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    modules = _modules(options)
+    functions = options["bind"] and inputs.functions(options["bind"])
+    asyncio.run(_serve(modules, functions, options))
+
+
+def _modules(options: dict[str, Any]) -> list[ModuleType]:
+    sources: tuple[Path, ...] = options["sources"]
+    compiling = Options(options["level"] > 0, options["dialect"], (*options["ignore"], "unbound-function"))
+    good, diagnostics = check_all([path for path in sources if not path.is_dir()], compiling)
+    show_and_stop_on_errors(diagnostics)
+    modules = []
+    for number, path in enumerate(sources):
+        if path.is_dir():
+            modules.append(_package(path, f"swfc_served_{number}"))
+        elif path in good:
+            modules += [program.imported() for program in good[path].programs]
+    return modules
+
+
+def _package(folder: Path, alias: str) -> ModuleType:
+    """Imported under a name of its own, since two builds of one package may be served side by side."""
+    found = [each for each in (folder, *sorted(folder.iterdir())) if (each / "_runtime").is_dir()]
+    spec = spec_from_file_location(alias, found[0] / "__init__.py") if len(found) == 1 else None
+    if spec is None or spec.loader is None:
+        problem = f"{folder} is not the folder of one package from `swfc build`. Name that, or workflow files"
+        raise click.BadParameter(problem, param_hint="SRC")
+    sys.modules[alias] = package = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(package)
+        modules_of(package)
+    except Exception as error:
+        raise click.BadParameter(f"cannot import {found[0]}: {error}", param_hint="SRC") from error
+    return package
+
+
+async def _serve(modules: list[ModuleType], functions: object, options: dict[str, Any]) -> None:
+    settings = CallSettings(allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"]))
+    secrets = options["secrets"] and inputs.secrets(options["secrets"])
+    async with reaching(options["temporal"]) as client:
+        from swfc_runtime.hosts import temporal
+
+        service = temporal.Service(
+            modules,
+            functions=functions,
+            secrets=secrets,
+            settings=settings,
+            activity_queue=options["activity_queue"],
+            heartbeat_timeout=options["heartbeat_timeout"],
+            on_emit=lambda event: click.echo(json.dumps(event)),
+        )
+        for code in service.codes:
+            if (refusal := service.refusal(code.main.to_json())) is not None:
+                raise click.UsageError(f"{code.main.file}: {refusal['detail']}")
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with temporal.worker(client, service, task_queue=options["task_queue"]):
+            for code in service.codes:
+                main = code.main
+                note = "" if service.named(main.name)[0] is code else ", not the default for that name"
+                click.echo(f"Serving {main.name} {main.version} ({code.id}){note}", err=True)
+            click.echo(f"Ready on task queue {options['task_queue']!r} of {client.namespace!r}", err=True)
+            await stop.wait()

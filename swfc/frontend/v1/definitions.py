@@ -1,10 +1,13 @@
 """The `use` section."""
 
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
+from ...source.positions import Span
 from . import authentication, errors, extensions, resources, shapes, stages
 from .site import Site, Target, Unit
 from .tasks import BODIES, task, task_list
@@ -18,7 +21,8 @@ def read_definitions(unit: Unit, node: Node | None) -> None:
     sections = fields.mapping(node, (*_NAMED, "extensions", "secrets"))
     unit.definitions = {section: fields.entries(sections.get(section)) for section in _NAMED}
     unit.functions = {name: unit.compilation.name(name) for name in unit.definitions["functions"]}
-    for secret in fields.items(sections.get("secrets")):
+    unit.secrets = set(fields.items(sections.get("secrets")))
+    for secret in unit.secrets:
         fields.text(secret)
     unit.extension_list = sections.get("extensions")
 
@@ -49,7 +53,7 @@ def functions(site: Site) -> list[ir.Function]:
 
 
 def check_unused(site: Site) -> None:
-    """Reports the mistakes in what no task has used."""
+    """Reports what no task has used, and the mistakes in it."""
     unit = site.unit
     site = replace(site, any_variable=True)
     checks: dict[str, shapes.Shape] = {
@@ -63,3 +67,33 @@ def check_unused(site: Site) -> None:
         for node in unit.definitions[section].values():
             if node not in unit.used:
                 check(site, node)
+    # A task with a mistake may be the one that was to use it.
+    for section, name, place in () if site.report.error_count else _unused(unit):
+        message = f"nothing uses `{name}` under `use.{section}`"
+        site.report.warning(place, "unused", message, "name it where it is needed, or remove it")
+
+
+def _unused(unit: Unit) -> Iterator[tuple[str, str, Span]]:
+    for section, definitions in unit.definitions.items():
+        if section != "catalogs":
+            yield from (
+                (section, name, node.place) for name, node in definitions.items() if node not in unit.used
+            )
+    # These are named inside text: `f:1.0.0@catalog`, `$secrets.name`.
+    catalogs = unit.definitions["catalogs"]
+    text = "\n".join(_texts(unit.document.root, unit.secrets)) if catalogs or unit.secrets else ""
+    for name, node in catalogs.items():
+        if name != "default" and f"@{name}" not in text:
+            yield "catalogs", name, node.place
+    if not re.search(r'\$secrets?\b(?!\.\w|\.?\[?")', text):
+        yield from (
+            ("secrets", each.written(), each.span) for each in unit.secrets if each.written() not in text
+        )
+
+
+def _texts(node: Node, skipped: Collection[Node]) -> Iterator[str]:
+    if isinstance(node.value, dict | list):
+        for item in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _texts(item, skipped)
+    elif node not in skipped:
+        yield node.written()

@@ -90,6 +90,10 @@ def retry_policy(site: Site, catching: Site, node: Node, caught: Expr) -> RetryP
         settings["retries"] = Literal(fields.count(attempt["count"]))
     if "duration" in limit:
         settings["within"] = duration(site, limit["duration"])
+    if not settings.keys() & {"retries", "within"}:
+        message = "this retry policy has no `limit` on its count or total time, so it never gives up"
+        hint = "add `limit: {attempt: {count: 5}}`, or `limit: {duration: PT10M}`"
+        site.report.warning(node.place, "endless-retry", message, hint)
     seconds = duration(site, attempt["duration"]) if "duration" in attempt else None
     return RetryPolicy(settings, seconds, build.all_of(_conditions(catching, entries, caught)))
 

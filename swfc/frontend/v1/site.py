@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ...expressions.tree import Constant, Expr, Local
 from ...ir import build
@@ -57,6 +58,7 @@ class Unit:
     loose: bool = False
     definitions: dict[str, dict[str, Node]] = field(default_factory=dict)
     """The sections of `use`."""
+    secrets: set[Node] = field(default_factory=set)
     extension_list: Node | None = None
     schemas: dict[Node, ir.Schema] = field(default_factory=dict)
     """By `schema` node, those that are known in full."""
@@ -64,6 +66,11 @@ class Unit:
     functions: dict[str, Constant] = field(default_factory=dict)
     extensions: list[Extension] = field(default_factory=list)
     context: Kept = field(default_factory=lambda: Kept(build.shared("context")))
+    top: "Site | None" = None
+    """The workflow's own place, from which functions start."""
+    cataloged: dict[Path, Constant] = field(default_factory=dict)
+    """By file, the functions from catalogs that tasks call."""
+    cataloged_functions: list[ir.Function] = field(default_factory=list)
     ends_from_afar: bool = False
     """Whether a branch or a function has `then: end`."""
 

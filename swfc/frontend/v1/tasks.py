@@ -8,7 +8,7 @@ from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
 from ..compilation import Kept
-from . import calls, control, errors, events, resources, run, stages
+from . import calls, control, errors, events, resources, run, slips, stages
 from .extensions import Weaving
 from .site import Site, Target, Task, descriptor, variable
 from .values import expression, source_of
@@ -34,15 +34,20 @@ _REQUIRED = {"for": ("do",), "try": ("catch",)}
 
 def task_list(site: Site, node: Node | None) -> ir.Block:
     named = site.fields.named_items(node, "task")
-    tasks = tuple(task(site.at(index, name), name, definition, ()) for index, name, definition in named)
-    return (ir.Scope(tasks, "task"),) if tasks else ()
+    tasks = [(each, task(site.at(index, name), name, each, ())) for index, name, each in named]
+    slips.check_cases(site, tasks)
+    return (ir.Scope(tuple(lowered for _, lowered in tasks), "task"),) if tasks else ()
 
 
 def task(site: Site, name: str, node: Node, skipped: ir.Block) -> ir.Task:
     kind, entries = _read(site, name, node)
     note = f"if {source_of(entries['if'])}" if "if" in entries else ""
     info = ir.TaskInfo(name, site.pointer, node.place, note)
-    return ir.Task(info, _Stages(site, info, node, entries).lower(kind, skipped))
+    errors_before = site.report.error_count
+    body = _Stages(site, info, node, entries).lower(kind, skipped)
+    if site.report.error_count == errors_before:
+        slips.check_values(site, node)
+    return ir.Task(info, body)
 
 
 def _read(site: Site, name: str, node: Node) -> tuple[str | None, dict[str, Node]]:

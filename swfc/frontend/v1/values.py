@@ -58,7 +58,7 @@ def value(site: Site, node: Node, dot: Expr = DATA, depth: int = 0) -> Expr:
     if site.unit.loose and isinstance(node.value, str) and node.value.strip():
         tree, _ = parse(node.value, site.variables)
         if tree is not None:
-            return warn_of_secrets(site, node, Try(_bound(site, tree, dot), Literal(node.value)))
+            return warn_of_secrets(site, node, Try(_bound(site, node, tree, dot), Literal(node.value)))
     return Literal(node.value)
 
 
@@ -67,7 +67,9 @@ def transform(site: Site, node: Node) -> Expr:
     if not isinstance(node.value, str | dict):
         site.fields.wrong_type(node, "a mapping or a jq expression", "if this is jq, put it in quotes")
         return NULL
-    return expression(site, node) if isinstance(node.value, str) else value(site, node)
+    if isinstance(node.value, str):
+        return expression(site, node)
+    return site.unit.compilation.origins.note(value(site, node), node)
 
 
 def compiled(site: Site, node: Node, dot: Expr = DATA) -> Expr:
@@ -86,7 +88,7 @@ def compiled(site: Site, node: Node, dot: Expr = DATA) -> Expr:
         site.report.error(
             node.span_at(start + problem.offset, problem.length), problem.code, problem.message, hint
         )
-    return NULL if tree is None else _bound(site, tree, dot)
+    return NULL if tree is None else _bound(site, node, tree, dot)
 
 
 def warn_of_secrets(site: Site, node: Node, result: Expr) -> Expr:
@@ -137,8 +139,9 @@ def _amount(site: Site, node: Node) -> Expr:
     return Literal(node.value)
 
 
-def _bound(site: Site, tree: Expr, dot: Expr) -> Expr:
+def _bound(site: Site, node: Node, tree: Expr, dot: Expr) -> Expr:
     def lookup(name: str, field: str | None) -> Expr:
         return site.variables[name](field)
 
-    return bind(tree, dot, lookup, build.flow("now"))
+    closed = bind(tree, dot, lookup, build.flow("now"))
+    return site.unit.compilation.origins.note(closed, node, dot, site.variables)

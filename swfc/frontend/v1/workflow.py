@@ -12,7 +12,8 @@ from ..compilation import Compilation, Document, Kept
 from ..embedding import Folder
 from ..fields import Fields
 from ..neighbours import Neighbours
-from . import definitions, events, resources, stages
+from . import definitions, events, resources, slips, stages
+from .credentials import check_credentials
 from .header import identity_of, read_header
 from .site import Site, Target, Unit, descriptor, variable
 from .tasks import task_list
@@ -68,6 +69,7 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
     end = Target("end")
     starting = _Start(unit)
     site = Site(unit, "", {}, exit=end.jump, end=end.jump).providing(**starting.variables)
+    unit.top = site
     functions = [*definitions.extension_functions(site), *definitions.functions(site)]
     tasks = task_list(site.at("do"), sections.get("do"))
     if unit.ends_from_afar:
@@ -75,14 +77,15 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
     body = _with_stages(site, sections, (*tasks, *end.here()))
     definitions.check_unused(site)
     _check_schedule(site, sections.get("schedule"))
+    slips.check_values(site, root)
+    check_credentials(root, report)
 
     own = ir.Function(name, (DATA,), (*starting.block(), *body, ir.Return(DATA)))
     namespace, title, version = identity_of(document)
     file = PurePath(root.span.source.name).name
     schemas = (_schema(unit, sections.get(key)) for key in ("input", "output"))
-    return ir.Workflow(
-        namespace, title, version, file, header.summary, (own, *functions), header.error_types, *schemas
-    )
+    every = (own, *functions, *unit.cataloged_functions)
+    return ir.Workflow(namespace, title, version, file, header.summary, every, header.error_types, *schemas)
 
 
 def _schema(unit: Unit, stage: Node | None) -> ir.Schema | None:
@@ -131,11 +134,12 @@ class _Start:
         return resources.constant(self._unit, root, f"{name_of(self._unit.document)} definition", root.plain)
 
     def block(self) -> ir.Block:
+        context = self._unit.compilation.origins.note_empty(Attribute(FLOW, "initial_context"))
         return (
             *self._id.saving(build.flow("instance_id")),
             *self._started.saving(Intrinsic("moment", (build.flow("now"),))),
             *self._input.saving(DATA),
-            *self._unit.context.saving(Attribute(FLOW, "initial_context")),
+            *self._unit.context.saving(context),
         )
 
 

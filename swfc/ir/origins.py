@@ -1,0 +1,42 @@
+"""Where the user wrote each expression of a module. Only the lints look here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..expressions.tree import Attribute, Expr, Local
+from ..source.nodes import Node
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Origin:
+    expr: Expr
+    node: Node
+    dot: Expr | None
+    """What `.` stands for."""
+    variables: Collection[str]
+    """The names in scope, without `$`."""
+
+
+class Origins:
+    """Goes by identity, since equal expressions stand in many places. A rewritten one must be noted again."""
+
+    def __init__(self) -> None:
+        self._noted: dict[int, Origin] = {}
+        self._empty: dict[int, Expr] = {}
+
+    def note(self, expr: Expr, node: Node, dot: Expr | None = None, variables: Collection[str] = ()) -> Expr:
+        """Gives `expr` back. Fields are checked only within expressions that were noted."""
+        # A bare variable is one object wherever it is read.
+        if not isinstance(expr, Local | Attribute):
+            self._noted.setdefault(id(expr), Origin(expr, node, dot, variables))
+        return expr
+
+    def of(self, expr: Expr) -> Origin | None:
+        return self._noted.get(id(expr))
+
+    def note_empty(self, expr: Expr) -> Expr:
+        """Gives `expr` back: a value from outside that the language defines as `{}`."""
+        return self._empty.setdefault(id(expr), expr)
+
+    def is_empty(self, expr: Expr) -> bool:
+        return id(expr) in self._empty

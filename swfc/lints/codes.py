@@ -1,0 +1,87 @@
+"""Every diagnostic's code. docs/diagnostics.md describes them."""
+
+from collections.abc import Iterable
+
+from ..source.suggest import suggest
+
+WARNINGS = (
+    "bad-ignore",
+    "bare-path",
+    "dropped-key",
+    "embedded-expression",
+    "endless-cycle",
+    "endless-retry",
+    "fall-through",
+    "field-for-variable",
+    "literal-secret",
+    "missing-field",
+    "missing-parameter",
+    "missing-part",
+    "no-default",
+    "no-effect",
+    "no-server",
+    "nonstandard",
+    "not-evaluated",
+    "not-honoured",
+    "not-performed",
+    "remote-document",
+    "script-syntax",
+    "secret-in-data",
+    "shell-injection",
+    "short-form",
+    "unbound-function",
+    "unknown-keyword",
+    "unknown-parameter",
+    "unreachable",
+    "unused",
+    "yaml-trap",
+)
+ERRORS = (
+    "ambiguous-target",
+    "bad-character",
+    "bad-regex",
+    "compensation",
+    "conflicting-keys",
+    "dangling-ref",
+    "duplicate-key",
+    "duplicate-name",
+    "invalid-duration",
+    "invalid-openapi",
+    "invalid-schema",
+    "invalid-value",
+    "jq-syntax",
+    "json-syntax",
+    "jsonpath-syntax",
+    "limit",
+    "missing-file",
+    "missing-key",
+    "not-a-workflow",
+    "not-json",
+    "refused-jq",
+    "undefined-name",
+    "unknown-format",
+    "unknown-function",
+    "unknown-key",
+    "unknown-label",
+    "unknown-operation",
+    "unknown-target",
+    "unknown-variable",
+    "unreadable-file",
+    "unsupported-version",
+    "wrong-type",
+    "yaml-syntax",
+)
+
+# A part that a run can do without draws a warning with the code of the error.
+CODES = (*WARNINGS, *ERRORS)
+
+
+def hint_for(code: str) -> str:
+    return suggest(code, CODES, "a warning shows its code in brackets, as in `warning[unreachable]`")
+
+
+def check_codes(codes: Iterable[str]) -> None:
+    """Raises `ValueError` for a code that no diagnostic has."""
+    for code in codes:
+        if code not in CODES:
+            raise ValueError(f"no warning has the code `{code}`: {hint_for(code)}")

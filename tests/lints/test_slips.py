@@ -1,0 +1,113 @@
+"""The warnings about how 1.x is spelt. Line 1 of each text is its header."""
+
+import pytest
+
+from swfc.source.rendering import render
+from tests.workflows import diagnostics
+
+
+def found(text):
+    return [each for each in diagnostics(text) if each.code != "not-performed"]
+
+
+def task(body):
+    return f"do:\n  - a:\n      {body}"
+
+
+def http(arguments, endpoint="http://localhost/"):
+    return task(f"call: http\n      with: {{method: post, endpoint: {endpoint}, {arguments}}}")
+
+
+def login(policy):
+    return http("", f"{{uri: 'http://localhost/', authentication: {policy}}}")
+
+
+def shell(command, more=""):
+    return task(f"run:\n        shell:\n          command: |-\n            {command}\n          {more}")
+
+
+def retry(policy):
+    return task(f"try: []\n      catch:\n        retry: {policy}")
+
+
+def switch(first):
+    cases = "[{x: {when: .x, then: b}}, {y: {then: c}}]"
+    return f"do:\n  - a: {{switch: {cases}}}\n  - b: {first}\n  - c: {{set: .}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "code", "words"),
+    [
+        (task("set: {x: .name}"), 4, "bare-path", "${ .name }"),
+        (task("set: {x: [{y: '.a[0].b'}]}"), 4, "bare-path", ".a[0].b"),
+        (task("set: {x: $context.a}"), 4, "bare-path", "$context.a"),
+        (task("for: {in: .x}\n      do: [{b: {set: {x: $item}}}]"), 5, "bare-path", "$item"),
+        (task("emit: {event: {with: {type: t, data: {x: .a.b}}}}"), 4, "bare-path", ".a.b"),
+        (http("body: .order"), 5, "bare-path", ".order"),
+        ("output: {as: {x: .a}}\ndo: []", 2, "bare-path", ".a"),
+        (task("set: {x: 'Hello ${ .name }!'}"), 4, "embedded-expression", "\\(.name)"),
+        (http("headers: {Authorization: 'Bearer ${.token}'}"), 5, "embedded-expression", "\\(.token)"),
+        (shell("echo \"it's\" '${ .x }'"), 7, "embedded-expression", "single quotes"),
+        (shell('${ "echo " + .x }'), 6, "shell-injection", "`arguments`"),
+        (shell('${ @sh "echo \\(.x)" + .y }'), 6, "shell-injection", "`arguments`"),
+        (retry("{delay: PT1S}"), 6, "endless-retry", "`limit"),
+        (retry("{limit: {attempt: {duration: PT1S}}}"), 6, "endless-retry", "`limit"),
+        ("use:\n  retries:\n    r:\n      delay: PT1S\n" + retry("r"), 4, "endless-retry", "`limit"),
+        (switch("{set: .}"), 4, "fall-through", "`c`"),
+        ("use:\n  functions:\n    f: {set: .}\ndo: []", 4, "unused", "`f`"),
+        ("use:\n  timeouts:\n    t: {after: PT1S}\ndo: []", 4, "unused", "`t`"),
+        ("use:\n  catalogs:\n    c: {endpoint: 'http://localhost/'}\ndo: []", 4, "unused", "`c`"),
+        ("use:\n  secrets: [vault]\ndo: []", 3, "unused", "`vault`"),
+    ],
+)
+def test_a_slip(text, line, code, words):
+    (slip,) = found(text)
+    assert (slip.severity, slip.line, slip.code) == ("warning", line, code)
+    assert words in f"{slip.message} {slip.hint}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        login("{basic: {username: u, password: hunter2}}"),
+        login("{bearer: {token: hunter2}}"),
+        login(
+            "{oauth2: {authority: 'http://localhost/', grant: client_credentials, client: {id: i, secret: hunter2}}}"
+        ),
+        http("headers: {Authorization: Bearer hunter2}"),
+        http("query: {api_key: hunter2}"),
+        http("", "'http://u:hunter2@localhost/'"),
+        shell("true", "environment: {DB_PASSWORD: hunter2}").replace("true", "ls"),
+    ],
+)
+def test_a_literal_credential_is_reported_but_not_shown(text):
+    (slip,) = found(text)
+    assert slip.code == "literal-secret"
+    assert "hunter2" not in render([slip])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        task("set: .name"),
+        task(
+            "set: {a: ., b: ./x, c: .5, d: .env, e: .tar.gz, f: .example.com, g: $HOME, h: $5, i: '...', j: .a b}"
+        ),
+        task("set: {a: 'in ${HOME}', b: '${length} m', c: '${{ github.sha }} x', token: word}"),
+        "evaluate: {mode: loose}\n" + task("set: {x: .name}"),
+        shell("echo ${ .x } \"it's ${ .y }'s\" '${HOME}'"),
+        shell('jq "$1"', "arguments: [.name]"),
+        shell('${ @sh "echo \\(.x)" }'),
+        retry("{limit: {attempt: {count: 0}}}"),
+        retry("{limit: {duration: PT1M}}"),
+        switch("{set: ., then: end}"),
+        switch("{set: ., then: continue}"),
+        switch("{raise: {error: {type: t, status: 1}}}"),
+        switch("{do: [{d: {set: ., then: end}}]}"),
+        "use: {secrets: [vault]}\n" + login("{bearer: {use: vault}}"),
+        "use: {secrets: [vault]}\n" + login("{basic: {username: u, password: '${ $secrets.vault }'}}"),
+        http("query: {page_token: first}"),
+    ],
+)
+def test_no_slip(text):
+    assert found(text) == []

@@ -396,7 +396,7 @@ def test_reveal_without_authentication(server):
         ({"scheme": "basic", "use": "absent"}, "authorization", "'absent' was not supplied"),
         ({"scheme": "bearer", "secrets": {"token": ["api", "key"]}}, "authorization", "without 'key'"),
         ({"scheme": "bearer", "use": "login"}, "configuration", "needs `token`"),
-        ({"scheme": "oauth2", "use": "login"}, "configuration", "does not perform oauth2"),
+        ({"scheme": "oauth2", "use": "login"}, "configuration", "needs `grant`"),
     ],
 )
 def test_authentication_that_cannot_be_had(server, policy, kind, says):

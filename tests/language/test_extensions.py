@@ -48,3 +48,43 @@ def test_the_functions_that_an_extension_calls_are_not_extended():
 def test_a_fault_names_the_extensions_task():
     text = "use: {extensions: [{e: {extend: composite, before: [{bad: {set: error}}]}}]}\ndo: [{a: {do: []}}]"
     assert fault(text).instance == "/use/extensions/0/e/before/0/bad"
+
+
+def test_extensions_of_one_name_keep_their_own_conditions():
+    text = f"""
+    use:
+      extensions:
+        - log: {{extend: set, when: 'true', after: {note("a")}}}
+        - log: {{extend: set, when: 'false', after: {note("b")}}}
+    do: [{{work: {{set: .}}}}]
+    output: {{as: $context.log}}
+    """
+    assert run(text, 1) == ["a work 1"]
+
+
+def test_after_runs_on_success_only_and_before_any_jump():
+    text = f"""
+    use:
+      extensions:
+        - log: {{extend: all, when: '$task.name != "guard"', after: {note("after")}}}
+    do:
+      - guard: {{try: [{{bad: {{set: error}}}}], catch: {{}}}}
+      - pick: {{switch: [{{always: {{then: last}}}}]}}
+      - passed: {{set: .}}
+      - last: {{set: . + 1, then: end}}
+    output: {{as: $context.log}}
+    """
+    assert run(text, 1) == ["after pick 1", "after last 2"]
+
+
+def test_branches_are_extended_but_not_those_that_an_extension_starts():
+    text = """
+    use:
+      functions:
+        count: {fork: {branches: [{one: {set: ., export: {as: '{n: ($context.n + 1)}'}}}]}}
+      extensions:
+        - audit: {extend: set, when: '$task.definition.set == "."', before: [{tell: {call: count}}]}
+    do: [{both: {fork: {branches: [{a: {set: .}}, {b: {set: .}}]}}}]
+    output: {as: $context.n}
+    """
+    assert run(text) == 2

@@ -1,123 +1,130 @@
-"""Turning an authentication policy into credentials, and keeping them out of what a workflow sees."""
+"""Giving a request the credentials that an authentication policy stands for."""
 
 import re
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TypeVar
+
+import httpx
 
 from ..errors import Fault, Json
-from ..uris import encode
-from .arguments import mapping, scalar, string, wrong
-from .context import CallContext, secret
+from .connections import origin
+from .context import CallContext
+from .credentials import Authorization, basic
+from .exchange import MOST_REDIRECTS, Refused, Reply, Request
+from .oauth import grant_for
+from .policy_fields import Policy, resolve
 
-# Hiding a shorter text would garble messages wherever it occurs by chance.
-_SHORTEST_HIDDEN = 6
+T = TypeVar("T")
+Attempt = Callable[[Request], Awaitable[T]]
 
-_CREDENTIAL_HEADER = re.compile(
-    r"(proxy-)?authorization|cookie|.*(api[-_]?key|(auth|access|private|security)[-_]?token|secret|password)"
-)
-
-
-class Authorization(NamedTuple):
-    scheme: str
-    parameter: str
+_LIST_ITEM = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,"])+')
+_CHALLENGE_START = re.compile(r"[\w-]+(\s+[^\s=]|$)")
 
 
 async def authorize(policy: Json, context: CallContext) -> Authorization | None:
-    """The credentials that a policy stands for, with its secrets looked up."""
+    """The credentials for a protocol that has no challenges."""
+    return None if policy is None else await _credentials(resolve(policy, context.secrets), context)
+
+
+async def authenticated(request: Request, policy: Json, context: CallContext, attempt: Attempt[T]) -> T:
+    """`attempt(request)` with credentials. It is made again if a 401 asks for others that can be had."""
     if policy is None:
-        return None
-    policy = mapping(policy, "authentication")
-    scheme = string(policy.get("scheme"), "authentication.scheme").lower()
-    if scheme not in _SCHEMES:
-        raise Fault("configuration", f"swfc does not perform {scheme} authentication yet")
-    return _SCHEMES[scheme](_fields(policy, scheme, context.secrets))
+        return await attempt(request)
+    resolved = resolve(policy, context.secrets)
+    if resolved.scheme == "digest":
+        return await _with_digest(request, resolved, attempt)
+    if resolved.scheme in ("oauth2", "oidc"):
+        return await _with_token(request, resolved, context, attempt)
+    return await attempt(_signed(request, (await _credentials(resolved, context)).header))
 
 
-def basic(username: str, password: str) -> Authorization:
-    return Authorization("Basic", b64encode(f"{username}:{password}".encode(errors="replace")).decode())
+def sent_authorization(request: Request) -> Authorization | None:
+    scheme, _, parameter = request.headers.get("authorization", "").partition(" ")
+    return Authorization(scheme, parameter) if scheme else None
 
 
-def _basic(fields: dict[str, Json]) -> Authorization:
-    username = scalar(fields.get("username"), "authentication.basic.username")
-    if ":" in username:
-        raise Fault("expression", "`authentication.basic.username` cannot contain a colon")
-    return basic(username, scalar(fields.get("password"), "authentication.basic.password"))
+def _signed(request: Request, header: str) -> Request:
+    return replace(request, headers=request.headers | {"authorization": header})
 
 
-def _bearer(fields: dict[str, Json]) -> Authorization:
-    # A token that was read from a file usually ends in a line break.
-    token = scalar(fields.get("token"), "authentication.bearer.token").strip()
-    if not (token and token.isascii() and token.isprintable()):
-        raise Fault("expression", "`authentication.bearer.token` must be one line of ASCII, and not empty")
-    return Authorization("Bearer", token)
+async def _credentials(policy: Policy, context: CallContext) -> Authorization:
+    match policy.scheme:
+        case "basic":
+            if ":" in (username := policy.need("username")):
+                raise Fault("expression", f"`{policy.path('username')}` cannot contain a colon")
+            return basic(username, policy.need("password"))
+        case "bearer":
+            # A token that was read from a file usually ends in a line break.
+            token = policy.need("token").strip()
+            if not (token and token.isascii() and token.isprintable()):
+                raise Fault(
+                    "expression", f"`{policy.path('token')}` must be one line of ASCII, and not empty"
+                )
+            return Authorization("Bearer", token)
+        case "oauth2" | "oidc":
+            token, _ = await grant_for(policy, context).token(context)
+            return Authorization("Bearer", token)
+        case "digest":
+            raise Fault("configuration", "Digest authentication answers a challenge, so it needs plain HTTP")
+    raise Fault("configuration", f"There is no authentication scheme named {policy.scheme!r}")
 
 
-_SCHEMES: dict[str, Callable[[dict[str, Json]], Authorization]] = {"basic": _basic, "bearer": _bearer}
-_NEEDED = {"basic": ("username", "password"), "bearer": ("token",)}
+def _challenges_us(reply: Reply, request: Request) -> bool:
+    return reply.status == 401 and origin(reply.request.url) == origin(request.url)
 
 
-def _fields(policy: dict[str, Json], scheme: str, secrets: Mapping[str, Json]) -> dict[str, Json]:
-    fields = dict(mapping(policy.get("fields"), "authentication.fields"))
-    for field, path in mapping(policy.get("secrets"), "authentication.secrets").items():
-        fields[field] = _secret_at(path, f"authentication.secrets.{field}", secrets)
-    if policy.get("use") is None:
-        return fields
-    name = string(policy["use"], "authentication.use")
-    held = secret(secrets, name)
-    if scheme == "bearer" and isinstance(held, str):
-        held = {"token": held}
-    fields = (held if isinstance(held, dict) else {}) | fields
-    if lacking := [f"`{field}`" for field in _NEEDED[scheme] if fields.get(field) is None]:
-        raise Fault(
-            "configuration", f"The secret {name!r} needs {' and '.join(lacking)} for {scheme} authentication"
-        )
-    return fields
+async def _with_token(request: Request, policy: Policy, context: CallContext, attempt: Attempt[T]) -> T:
+    grant = grant_for(policy, context)
+    token, is_new = await grant.token(context)
+    try:
+        return await attempt(_signed(request, f"Bearer {token}"))
+    except Refused as refused:
+        if is_new or not _challenges_us(refused.reply, request):
+            raise
+        # After a redirect, the first request has had its effect, and must not be repeated.
+        request = refused.reply.request
+    token, _ = await grant.token(context, refused=token)
+    return await attempt(_signed(request, f"Bearer {token}"))
 
 
-def _secret_at(path: Json, field: str, secrets: Mapping[str, Json]) -> Json:
-    if not isinstance(path, list) or not path:
-        raise wrong(field, "the path of a secret", path)
-    name = string(path[0], field)
-    value = secret(secrets, name)
-    for step in path[1:]:
-        match value, step:
-            case dict(), str() if step in value:
-                value = value[step]
-            case list(), int() if -len(value) <= step < len(value):
-                value = value[step]
-            case _:
-                raise Fault("authorization", f"The secret {name!r} was supplied without {step!r}")
-    return value
+async def _with_digest(request: Request, policy: Policy, attempt: Attempt[T]) -> T:
+    username, password = policy.need("username"), policy.need("password")
+    if not (username.isascii() and username.isprintable()) or {'"', "\\"} & set(username):
+        raise Fault("expression", f'`{policy.path("username")}` must be ASCII, without `"` or `\\`')
+    answered: set[httpx.URL] = set()
+    while True:
+        try:
+            return await attempt(request)
+        except Refused as refused:
+            # An answer holds for one URI, so each redirect needs its own.
+            reply = refused.reply
+            if reply.request.url in answered or len(answered) > MOST_REDIRECTS:
+                raise
+            if not _challenges_us(reply, request) or not (header := _answer(reply, username, password)):
+                raise
+        answered.add(reply.request.url)
+        request = _signed(reply.request, header)
 
 
-def is_credential(header: str) -> bool:
-    """Whether a header of that lower-case name carries credentials."""
-    return _CREDENTIAL_HEADER.fullmatch(header) is not None
+def _answer(reply: Reply, username: str, password: str) -> str | None:
+    """For the first of the server's challenges that httpx can meet."""
+    for challenge in _challenges(reply.headers.get("www-authenticate", "")):
+        message = httpx.Request(reply.request.method, reply.request.url)
+        steps = httpx.DigestAuth(username, password.encode(errors="replace")).auth_flow(message)
+        next(steps)
+        with suppress(StopIteration, LookupError, ValueError, NotImplementedError, httpx.ProtocolError):
+            response = httpx.Response(401, headers={"www-authenticate": challenge}, request=message)
+            return str(steps.send(response).headers["authorization"])
+    return None
 
 
-def conceal(text: str, headers: Mapping[str, str], secrets: Mapping[str, Json]) -> str:
-    """The text without the run's secrets and the credentials among the headers, which servers may echo."""
-    known = {*_strings(dict(secrets)), *_credentials(headers)}
-    spellings = {form for each in known if len(each) >= _SHORTEST_HIDDEN for form in (each, encode(each))}
-    for spelling in sorted(spellings, key=lambda form: (-len(form), form)):
-        text = text.replace(spelling, "***")
-    return text
-
-
-def _credentials(headers: Mapping[str, str]) -> Iterator[str]:
-    for name, value in headers.items():
-        if is_credential(name):
-            yield (parameter := value.rpartition(" ")[2])
-            if value.startswith("Basic "):
-                with suppress(ValueError):
-                    yield b64decode(parameter).decode().partition(":")[2]
-
-
-def _strings(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value.strip()
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+def _challenges(header: str) -> list[str]:
+    """Commas part both the challenges and the parameters of each."""
+    found: list[list[str]] = []
+    for item in filter(None, map(str.strip, _LIST_ITEM.findall(header))):
+        if not found or _CHALLENGE_START.match(item):
+            found.append([])
+        found[-1].append(item)
+    return [", ".join(items) for items in found]

@@ -1,4 +1,4 @@
-"""Remote OpenAPI documents and schemas, each fetched once a run."""
+"""Remote documents, schemas and scripts, each fetched once a run."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,10 +8,10 @@ from typing import TypeVar
 from ..errors import Fault, Json
 from ..uris import is_remote, shown
 from .arguments import mapping, string
-from .authentication import authorize
+from .authentication import authenticated
 from .connections import origin
 from .context import CallContext
-from .exchange import Request, failure, parse_url, send
+from .exchange import Reply, Request, failure, parse_url, send
 from .media import decode_text, parse_json
 from .operations import Part
 
@@ -47,21 +47,39 @@ class Documents:
         if self._count > MOST_DOCUMENTS:
             raise Fault("configuration", f"`$ref`s reach more than {MOST_DOCUMENTS} remote documents")
         address = uri.partition("#")[0]
-        return await once(self._context, f"document {address}", lambda: self._download(address))
+        return await once(self._context, f"document {address}", lambda: self._document(address))
 
-    async def _download(self, uri: str) -> Part:
-        url, authorization = parse_url(uri, "$ref")
+    async def text(self, uri: str) -> str:
+        """A file that is neither JSON nor YAML."""
+
+        async def read() -> str:
+            return self._read(await self.download(uri), str)
+
+        return await once(self._context, f"text {uri}", read)
+
+    async def download(self, uri: str, accept: str = "*/*") -> Reply:
+        url, written = parse_url(uri, "$ref")
+        policy = None
         if self._home is not None and origin(url) == origin(self._home[0]):
-            authorization = await authorize(self._policy, self._context) or self._home[1] or authorization
-        headers = {"accept": _ACCEPT} | ({"authorization": " ".join(authorization)} if authorization else {})
-        request = Request("GET", url, headers)
-        reply = await send(request, self._context, follow=True)
+            policy, written = self._policy, self._home[1] or written
+        request = Request(
+            "GET", url, {"accept": accept} | ({"authorization": written.header} if written else {})
+        )
+        context = self._context
+        return await authenticated(
+            request, policy, context, lambda signed: send(signed, context, follow=True)
+        )
+
+    async def _document(self, uri: str) -> Part:
+        reply = await self.download(uri, _ACCEPT)
+        return Part(self._read(reply, _parse), str(reply.request.url))
+
+    def _read(self, reply: Reply, parse: Callable[[str], T]) -> T:
         try:
-            document = _parse(decode_text(reply.body, reply.content_type))
+            return parse(decode_text(reply.body, reply.content_type))
         except ValueError as error:
             what = "gave a document that cannot be read"
-            raise failure(request, what, f"The reply is {error}", self._context.secrets) from None
-        return Part(document, str(reply.request.url))
+            raise failure(reply.request, what, f"The reply is {error}", self._context.secrets) from None
 
 
 def _parse(text: str) -> Json:

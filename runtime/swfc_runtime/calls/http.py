@@ -6,8 +6,9 @@ from base64 import b64encode
 from ..errors import Fault, Json
 from ..uris import encode
 from .arguments import flag, mapping, pairs, scalar, string
-from .authentication import authorize, conceal, is_credential
+from .authentication import authenticated, sent_authorization
 from .context import CallContext
+from .credentials import conceal, is_credential
 from .exchange import Reply, Request, failure, parse_url, send
 from .media import decode_body, encode_body
 
@@ -24,24 +25,27 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
     method = _method(args.get("method"))
     uri = with_query(string(args.get("uri"), "endpoint"), _query(args.get("query")))
     url, written = parse_url(uri, "endpoint")
-    headers = _headers(args.get("headers"))
+    headers = headers_of(args.get("headers"))
     if context.durable:
         headers.setdefault("idempotency-key", key)
     body = None
     if "body" in args:
         content_type = headers.get("content-type", "application/json")
         body, headers["content-type"] = encode_body(args["body"], content_type)
-    authorization = await authorize(args.get("authentication"), context)
-    if authorization is None and "authorization" not in headers:
-        authorization = written
-    if authorization is not None:
-        headers["authorization"] = " ".join(authorization)
+    policy = args.get("authentication")
+    if policy is None and written is not None and "authorization" not in headers:
+        headers["authorization"] = written.header
+    elif policy is None:
+        written = None
 
-    request = Request(method, url, headers, body)
-    result = _output(output, request, await send(request, context, follow=follow), context)
-    if flag(args.get("reveal"), "reveal"):
+    async def attempt(request: Request) -> Json:
+        result = _output(output, request, await send(request, context, follow=follow), context)
+        if not flag(args.get("reveal"), "reveal"):
+            return result
+        authorization = written if policy is None else sent_authorization(request)
         return {"output": result, "authorization": authorization and authorization._asdict()}
-    return result
+
+    return await authenticated(Request(method, url, headers, body), policy, context, attempt)
 
 
 def with_query(uri: str, encoded: list[str]) -> str:
@@ -63,7 +67,7 @@ def _query(value: Json) -> list[str]:
     return [f"{encode(name)}={encode(text)}" for name, text in pairs(mapping(value, "query"), "query")]
 
 
-def _headers(given: Json) -> dict[str, str]:
+def headers_of(given: Json) -> dict[str, str]:
     headers: dict[str, str] = {}
     for name, value in mapping(given, "headers").items():
         if value is None:

@@ -21,7 +21,7 @@ class _Unfetched(Exception):
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
     given = mapping(args.get("parameters"), "parameters")
-    operation = args.get("operation") or await _remote_operation(args, context)
+    operation = args.get("operation") or await remote_operation(args, context)
     server = operation["server"]
     if server.startswith("//"):
         server = f"https:{server}"
@@ -34,7 +34,7 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
     return await http.perform(request | {name: args.get(name) for name in _PASSED_ON}, context, key)
 
 
-async def _remote_operation(args: dict[str, Json], context: CallContext) -> Json:
+async def remote_operation(args: dict[str, Json], context: CallContext) -> Json:
     operation_id = string(args.get("operationId"), "operationId")
     endpoint = mapping(args.get("document"), "document")
     uri = string(endpoint.get("uri"), "document.endpoint")
@@ -72,6 +72,7 @@ async def _extract(documents: Documents, uri: str, operation_id: str) -> Json:
         else:
             break
     try:
-        return operation | {"server": urljoin(root.uri.partition("?")[0], operation["server"])}
+        server = urljoin(root.uri.partition("?")[0], operation["server"])
+        return operation | {"server": server, "declared_server": operation["server"]}
     except ValueError:
         raise Fault("configuration", f"The server in {shown(uri)} is not a well-formed URI") from None

@@ -7,7 +7,9 @@ from ...expressions.tree import Expr, Index, Intrinsic, Literal
 from ...ir import build
 from ...ir.build import NULL
 from ...source.nodes import Node
+from ...source.suggest import choices
 from . import shapes
+from .addresses import uri
 from .shapes import Shape
 from .site import Site
 from .values import compiled, is_expression, warn_of_secrets
@@ -33,7 +35,7 @@ _Group = tuple[Mapping[str, Any], tuple[str, ...]]
 _LOGIN: _Group = ({"username": shapes.text, "password": shapes.text}, ("username", "password"))
 _TOKEN: _Group = ({"token": shapes.text, "type": shapes.text}, ("token", "type"))
 _OPENID: Mapping[str, Shape | _Group] = {
-    "authority": shapes.text,
+    "authority": uri,
     "grant": shapes.one_of(*_GRANTS),
     "client": (
         {
@@ -53,7 +55,7 @@ _OPENID: Mapping[str, Shape | _Group] = {
     "subject": _TOKEN,
     "actor": _TOKEN,
 }
-_ENDPOINTS: _Group = (dict.fromkeys(("token", "revocation", "introspection"), shapes.text), ())
+_ENDPOINTS: _Group = (dict.fromkeys(("token", "revocation", "introspection"), uri), ())
 _SCHEMES: dict[str, _Group] = {
     "basic": _LOGIN,
     "bearer": ({"token": shapes.text}, ("token",)),
@@ -61,7 +63,18 @@ _SCHEMES: dict[str, _Group] = {
     "oauth2": ({**_OPENID, "endpoints": _ENDPOINTS}, ("authority", "grant")),
     "oidc": (_OPENID, ("authority", "grant")),
 }
-_PERFORMED = ("basic", "bearer")
+# For a word in a field: the fields that it calls for, where any of a tuple will do.
+_CALLED_FOR: dict[str, list[tuple[str, ...]]] = {
+    "password": [("username",), ("password",)],
+    "authorization_code": [("subject.token",)],
+    "refresh_token": [("subject.token",)],
+    _GRANTS[-1]: [("subject.token",)],
+    "client_secret_basic": [("client.id",), ("client.secret",)],
+    "client_secret_post": [("client.id",)],
+    "client_secret_jwt": [("client.id",), ("client.secret", "client.assertion")],
+    "private_key_jwt": [("client.assertion",)],
+}
+_SUBJECTS = {"authorization_code": "the code", "refresh_token": "the refresh token"}
 
 
 def authentication(site: Site, node: Node) -> Expr:
@@ -84,14 +97,15 @@ def policy(site: Site, node: Node) -> Expr:
 
 
 def _scheme(site: Site, scheme: str, node: Node) -> Expr:
-    if scheme not in _PERFORMED:
-        site.unit.not_performed(node, f"{scheme} authentication")
     if isinstance(node.value, dict) and "use" in node.value:
         name = site.fields.text(site.fields.mapping(node, ["use"])["use"])
         return Literal({"scheme": scheme, "use": name})
     fields: dict[str, Expr] = {}
     secrets: dict[str, list[str | int]] = {}
-    for name, shape, item in _leaves(site, node, _SCHEMES[scheme], ""):
+    leaves = list(_leaves(site, node, _SCHEMES[scheme], ""))
+    if scheme in ("oauth2", "oidc"):
+        _check_grant(site, {name: item for name, _, item in leaves})
+    for name, shape, item in leaves:
         if not is_expression(item):
             fields[name] = shape(site, item)
         elif path := _secret_path(result := compiled(site, item)):
@@ -102,6 +116,36 @@ def _scheme(site: Site, scheme: str, node: Node) -> Expr:
     return build.record(
         {"scheme": Literal(scheme), **parts, **({"secrets": Literal(secrets)} if secrets else {})}
     )
+
+
+def _check_grant(site: Site, given: dict[str, Node]) -> None:
+    for node in (given[key] for key in ("grant", "client.authentication") if key in given):
+        for options in _CALLED_FOR.get(word := node.written(), ()):
+            if given.keys().isdisjoint(options):
+                hint = f"give {_SUBJECTS[word]} there" if word in _SUBJECTS else "add it"
+                site.report.error(node.span, "missing-key", f"`{word}` needs {choices(options)}", hint)
+    grant, method = (_word(given.get(key)) for key in ("grant", "client.authentication"))
+    signs = method == "private_key_jwt" or (
+        method in ("", "client_secret_jwt") and "client.assertion" in given
+    )
+    idle = {
+        "endpoints.revocation": "swfc lets tokens expire, and never revokes one",
+        "endpoints.introspection": "issuers" not in given and "it serves only to check `issuers`",
+        "client.secret": (signs or method == "none") and "this client does not authenticate with it",
+        "client.assertion": method in ("client_secret_basic", "client_secret_post", "none")
+        and f"`{method}` sends none",
+    }
+    if grant in _GRANTS and grant != "password":
+        idle |= dict.fromkeys(("username", "password"), "only the `password` grant sends it")
+    for name, reason in idle.items():
+        if reason and name in given:
+            site.report.warning(
+                given[name].place, "no-effect", f"`{name}` has no effect: {reason}", "remove it"
+            )
+
+
+def _word(node: Node | None) -> str:
+    return "" if node is None else node.written()
 
 
 def _leaves(site: Site, node: Node, group: _Group, prefix: str) -> Iterator[tuple[str, Shape, Node]]:

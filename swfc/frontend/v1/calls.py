@@ -2,14 +2,14 @@
 
 import re
 
-from ...expressions.tree import Expr, Literal
+from ...expressions.tree import Constant, Expr, Literal
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA
 from ...source.nodes import Node
-from ...source.suggest import nearest, suggest, within_two_edits
+from ...source.suggest import nearest, within_two_edits
 from ..embedding import check_parameters
-from . import protocols, resources, shapes
+from . import catalogs, protocols, resources, shapes
 from .authentication import authentication
 from .site import Site, Task
 
@@ -22,7 +22,7 @@ def call(task: Task) -> ir.Block:
     site, target, arguments = task.site, task.entries["call"], task.entries.get("with")
     name = site.fields.text(target)
     if name not in _BUILT_IN:
-        return _function(site, name, target, arguments) if isinstance(target.value, str) else ()
+        return _function(task, name, target, arguments) if isinstance(target.value, str) else ()
     if arguments is None:
         site.fields.missing(task.node, ["with"])
         return ()
@@ -92,22 +92,23 @@ def _openapi(site: Site, node: Node, name: str) -> dict[str, Expr]:
     }
 
 
-def _function(site: Site, name: str, target: Node, arguments: Node | None) -> ir.Block:
+def _call_function(name: str, function: Constant, given: Expr | None) -> ir.Block:
+    keywords = {"arguments": Literal({})} if given is None else {}
+    return (
+        ir.Assign(DATA, ir.Await(build.flow("call", Literal(name), function, given or DATA, **keywords))),
+    )
+
+
+def _function(task: Task, name: str, target: Node, arguments: Node | None) -> ir.Block:
+    site = task.site
     given = None if arguments is None else shapes.mapping(site, arguments)
     unit, none = site.unit, Literal({})
     if name in unit.functions:
         unit.used.add(unit.definitions["functions"][name])
-        keywords = {"arguments": none} if given is None else {}
-        return (
-            ir.Assign(
-                DATA,
-                ir.Await(build.flow("call", Literal(name), unit.functions[name], given or DATA, **keywords)),
-            ),
-        )
-    if "@" in name or ":" in name or "/" in name:
-        _check_catalog(site, name, target)
-        arguments_of_call = build.record({"function": Literal(name), "arguments": given or none})
-        return (ir.Assign(DATA, build.perform("catalog", arguments_of_call)),)
+        return _call_function(name, unit.functions[name], given)
+    if catalogs.is_reference(name):
+        function = catalogs.function(task, target)
+        return () if function is None else _call_function(name, function, given)
     close = [
         known for known in (*unit.functions, *_BUILT_IN) if within_two_edits(name.lower(), known.lower())
     ]
@@ -118,12 +119,3 @@ def _function(site: Site, name: str, target: Node, arguments: Node | None) -> ir
         hint = "bind a Python function of that name, with `--bind` or `functions=`"
         site.report.warning(target.span, "unbound-function", f"the workflow does not define `{name}`", hint)
     return (ir.Assign(DATA, ir.Await(build.flow("call_bound", Literal(name), given or none))),)
-
-
-def _check_catalog(site: Site, name: str, target: Node) -> None:
-    catalogs = {"default", *site.unit.definitions.get("catalogs", {})}
-    if "@" in name and "://" not in name and (catalog := name.rpartition("@")[2]) not in catalogs:
-        hint = suggest(catalog, sorted(catalogs), "define it under `use.catalogs`")
-        site.report.error(target.span, "undefined-name", f"no catalog is named `{catalog}`", hint)
-    else:
-        site.unit.not_performed(target, "a function from a catalog")

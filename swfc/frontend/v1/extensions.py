@@ -71,7 +71,11 @@ class Weaving:
                 yield from self._if_it_applies(each, ir.Assign(None, _call(site, each, each.after)))
 
     def _flag(self, extension: Extension) -> Local:
-        return self.site.local(f"{extension.name} applies")
+        return self.site.local(f"{extension.name} applies{self._rank(extension) or ''}")
+
+    def _rank(self, extension: Extension) -> int:
+        """A list may repeat a name."""
+        return [each for each in self.extensions if each.name == extension.name].index(extension)
 
     def _if_it_applies(self, extension: Extension, *block: ir.Stmt) -> ir.Block:
         return block if extension.condition is None else (build.when(self._flag(extension), *block),)

@@ -7,25 +7,14 @@ from swfc_runtime import jq
 from ...expressions.tree import Expr, Intrinsic, Literal
 from ...ir import build
 from ...ir import nodes as ir
-from ...ir.build import DATA, NULL
+from ...ir.build import NULL
 from ...source.nodes import Node
 from ..embedding import is_remote
 from . import shapes
+from .addresses import uri as uri
 from .authentication import authentication
 from .site import Site, Unit
 from .values import DEEPEST_VALUE, is_expression
-
-
-def uri(site: Site, node: Node) -> Expr:
-    if not isinstance(node.value, str) or is_expression(node):
-        return shapes.text(site, node)
-    if "${" in node.value:
-        message = "`${ }` is not evaluated inside a longer URI"
-        hint = (
-            'write `{name}` for a field of the input, or make it one expression: ${ "https://host/\\(.id)" }'
-        )
-        site.report.error(node.span_at(node.value.index("${"), 2), "invalid-value", message, hint)
-    return Intrinsic("expand", (Literal(node.value), DATA)) if "{" in node.value else Literal(node.value)
 
 
 def endpoint_fields(site: Site, node: Node) -> dict[str, Expr]:

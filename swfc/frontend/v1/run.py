@@ -10,53 +10,19 @@ from ...source.nodes import Node
 from ...source.suggest import suggest
 from ..compilation import Document
 from .header import SEMVER, identity_of
-from .resources import resource
-from .shapes import anything, arguments, mapping, one_of, record, text, verbatim
+from .processes import PROCESSES
+from .shapes import anything
 from .site import Site, Task
-from .values import duration
 
-
-def _command(site: Site, node: Node) -> Expr:
-    if isinstance(node.value, str) and not node.value.strip():
-        site.report.error(
-            node.span, "invalid-value", "the command is empty", "write what the shell is to run"
-        )
-    return text(site, node)
-
-
-_STREAMS = {"stdin": anything, "arguments": arguments, "environment": mapping}
-_PROCESSES = {
-    "shell": record({"command": _command, **_STREAMS}, ["command"]),
-    "script": record(
-        {"language": verbatim, "code": verbatim, "source": resource, **_STREAMS},
-        ["language"],
-        ("code", "source"),
-    ),
-    "container": record(
-        {
-            "image": text,
-            "name": text,
-            "command": text,
-            "ports": mapping,
-            "volumes": mapping,
-            "lifetime": record(
-                {"cleanup": one_of("always", "never", "eventually"), "after": duration}, ["cleanup"]
-            ),
-            "pullPolicy": one_of("ifNotPresent", "always", "never"),
-            **_STREAMS,
-        },
-        ["image"],
-    ),
-}
 _RETURNS = ("stdout", "stderr", "code", "all", "none")
 
 
 def run(task: Task) -> ir.Block:
     site, node = task.site, task.entries["run"]
-    entries = site.fields.mapping(node, (*_PROCESSES, "workflow", "await", "return"))
+    entries = site.fields.mapping(node, (*PROCESSES, "workflow", "await", "return"))
     awaited = site.fields.flag(entries.get("await"), True)
     returned = site.fields.choice(entries.get("return"), _RETURNS, "stdout")
-    kind = site.fields.one_key(node, entries, (*_PROCESSES, "workflow"))
+    kind = site.fields.one_key(node, entries, (*PROCESSES, "workflow"))
     if kind is None:
         return ()
     if kind == "workflow":
@@ -67,12 +33,14 @@ def run(task: Task) -> ir.Block:
             )
         block = _workflow(site, entries[kind], awaited)
         return (*block, ir.Assign(DATA, build.NULL)) if awaited and returned == "none" else block
-    site.unit.not_performed(entries[kind], f"`run: {kind}`")
-    fields = {
-        kind: _PROCESSES[kind](site, entries[kind]),
-        "await": Literal(awaited),
-        "return": Literal(returned),
-    }
+    fields: dict[str, Expr] = {kind: build.record(PROCESSES[kind](site, entries[kind]))}
+    if not awaited:
+        if returned != "none" and "return" in entries:
+            message = "`return` has no effect: a task that does not wait gives its input"
+            site.report.warning(entries["return"].place, "no-effect", message, "remove it, or `await: false`")
+        return (ir.Assign(None, build.perform(kind, build.record(fields | {"await": Literal(False)}))),)
+    if returned != "stdout":
+        fields["return"] = Literal(returned)
     return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
 
 

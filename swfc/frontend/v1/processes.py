@@ -1,0 +1,117 @@
+"""`run: shell`, `run: script` and `run: container`."""
+
+import ast
+import warnings
+from collections.abc import Callable
+
+from ...expressions.tree import Expr, Literal
+from ...ir import build
+from ...ir.build import NULL
+from ...source.nodes import Node
+from ...source.reader import file_text
+from ...source.suggest import suggest
+from . import resources
+from .commands import command_fields
+from .shapes import Shape, anything, arguments, fields_of, mapping, one_of, text
+from .site import Site
+from .values import duration
+
+_STREAMS: dict[str, Shape] = {"stdin": anything, "arguments": arguments, "environment": mapping}
+_LANGUAGES = {"js": "js", "javascript": "js", "python": "python"}
+
+
+def _shell(site: Site, node: Node) -> dict[str, Expr]:
+    return _with_command(site, node, _STREAMS, "command")
+
+
+def _container(site: Site, node: Node) -> dict[str, Expr]:
+    shapes = {
+        "image": text,
+        "name": text,
+        "ports": mapping,
+        "volumes": mapping,
+        "lifetime": _lifetime,
+        "pullPolicy": one_of("ifNotPresent", "always", "never"),
+    }
+    return _with_command(site, node, shapes | _STREAMS, "image")
+
+
+def _with_command(site: Site, node: Node, shapes: dict[str, Shape], required: str) -> dict[str, Expr]:
+    fields: dict[str, Expr] = {}
+    for key, item in site.fields.mapping(node, ["command", *shapes], [required]).items():
+        fields |= command_fields(site, item) if key == "command" else {key: shapes[key](site, item)}
+    return fields
+
+
+def _lifetime(site: Site, node: Node) -> Expr:
+    shapes = {"cleanup": one_of("always", "never", "eventually"), "after": duration}
+    fields = fields_of(site, node, shapes, ["cleanup"])
+    if isinstance(cleanup := fields.get("cleanup"), Literal) and cleanup.value:
+        if cleanup.value == "eventually" and "after" not in fields:
+            site.fields.missing(node, ["after"])
+        elif cleanup.value != "eventually" and "after" in fields:
+            message, hint = "`after` has no effect here", "write `cleanup: eventually`, or remove it"
+            site.report.warning(site.fields.entries(node)["after"].place, "no-effect", message, hint)
+    return build.record(fields)
+
+
+def _script(site: Site, node: Node) -> dict[str, Expr]:
+    entries = site.fields.mapping(node, ("language", "code", "source", *_STREAMS), ["language"])
+    language = _language(site, entries.get("language"))
+    fields: dict[str, Expr] = {"language": Literal(language)}
+    match site.fields.one_key(node, entries, ("code", "source")):
+        case "code":
+            fields["code"] = _code(site, entries["code"], language, site.fields.text(entries["code"]))
+        case "source":
+            fields |= _source(site, entries["source"], language)
+    return fields | {key: _STREAMS[key](site, item) for key, item in entries.items() if key in _STREAMS}
+
+
+def _language(site: Site, node: Node | None) -> str:
+    name = site.fields.text(node)
+    if node is not None and isinstance(node.value, str) and name.lower() not in _LANGUAGES:
+        hint = suggest(
+            name, ("js", "python"), "write `js` or `python`, or use `run.shell` or `run.container`"
+        )
+        site.report.error(node.span, "invalid-value", f"a script's language cannot be `{name}`", hint)
+    return _LANGUAGES.get(name.lower(), "")
+
+
+def _source(site: Site, node: Node, language: str) -> dict[str, Expr]:
+    found = resources.locate(site, node)
+    if not isinstance(found, Node):
+        return {"source": found or NULL}
+    path = site.unit.folder.find(found)
+    code = (path and file_text(path, site.report, found.written())) or ""
+    return {"code": _code(site, found, language, code.replace("\r\n", "\n"))}
+
+
+def _code(site: Site, node: Node, language: str, code: str) -> Expr:
+    if language == "python":
+        _check_python(site, node, code)
+    if "\n" not in code.strip():
+        return Literal(code)
+    return resources.constant(site.unit, node, f"{site.pointer.rpartition('/')[2]} script", lambda: code)
+
+
+def _check_python(site: Site, node: Node, code: str) -> None:
+    """Only a warning: the Python that runs the module may be newer than this one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except SyntaxError as error:
+        line = error.lineno or 1
+        offset = sum(len(each) + 1 for each in code.split("\n")[: line - 1])
+        span = node.span_at(min(offset, len(code) - 1)) if node.value == code else node.span
+        message = f"line {line} of the script is not valid Python: {error.msg}"
+        site.report.warning(span, "script-syntax", message, "a run that gets here will fault")
+    except (ValueError, RecursionError, MemoryError):
+        # The interpreter will say what it makes of it.
+        return
+
+
+PROCESSES: dict[str, Callable[[Site, Node], dict[str, Expr]]] = {
+    "shell": _shell,
+    "script": _script,
+    "container": _container,
+}

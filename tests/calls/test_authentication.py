@@ -1,0 +1,253 @@
+import asyncio
+import hashlib
+import json
+from base64 import b64encode
+from urllib.parse import parse_qsl
+from urllib.request import parse_http_list, parse_keqv_list
+
+import jwt
+import pytest
+
+from swfc_runtime import MemoryHost
+from swfc_runtime.calls.authentication import authorize
+from swfc_runtime.calls.http import perform
+from tests.calls.performing import in_run, problem, result
+from tests.mock_server import Reply
+from tests.workflows import diagnostics, load, run
+
+KEY = "a client secret of more than 32 bytes"
+CLIENT = {"client_id": "app", "client_secret": KEY}
+EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
+TOKEN = "/oauth2/token"
+
+
+def issued(token="first", **more):
+    return Reply(json={"access_token": token, "token_type": "bearer", **more})
+
+
+def call(server, fields=(), scheme="oauth2"):
+    server.on("GET", "/data", lambda request: Reply(json=request.headers["authorization"]))
+    usual = {"authority": server.url, "grant": "client_credentials", "client.id": "app", "client.secret": KEY}
+    policy = {"scheme": scheme, "fields": usual | dict(fields)}
+    return {"method": "get", "uri": f"{server.url}/data", "authentication": policy}
+
+
+def forms(server):
+    return [dict(parse_qsl(each.body.decode())) for each in server.requests if each.method == "POST"]
+
+
+def repeatedly(args, times):
+    async def steps(context):
+        return [(await perform(args, context, "key")).removeprefix("Bearer ") for _ in range(times)]
+
+    return in_run(steps)
+
+
+@pytest.mark.parametrize(
+    ("fields", "sent"),
+    [
+        ({"scopes": ["a", "b"], "audiences": ["c", "d"]}, {"scope": "a b", "audience": "c d"}),
+        ({"grant": "password", "username": "ann", "password": "p&q"}, {"username": "ann", "password": "p&q"}),
+        ({"grant": "refresh_token", "subject.token": "r"}, {"refresh_token": "r"}),
+        (
+            {"grant": "authorization_code", "code": "c", "code_verifier": "v"},
+            {"code": "c", "code_verifier": "v"},
+        ),
+        (
+            {
+                "grant": EXCHANGE,
+                "subject.token": "s",
+                "subject.type": "x",
+                "actor.token": "a",
+                "actor.type": "y",
+            },
+            {"subject_token": "s", "subject_token_type": "x", "actor_token": "a", "actor_token_type": "y"},
+        ),
+    ],
+)
+def test_grants(server, fields, sent):
+    server.on("POST", TOKEN, issued())
+    assert result(perform, call(server, fields)) == "Bearer first"
+    assert forms(server) == [{"grant_type": fields.get("grant", "client_credentials"), **CLIENT, **sent}]
+
+
+def test_client_authentication_methods(server):
+    server.on("POST", TOKEN, issued())
+    for fields in (
+        {"client.authentication": "none"},
+        {"client.authentication": "client_secret_basic", "client.secret": "a:b c"},
+        {"client.authentication": "private_key_jwt", "client.assertion": "a.b.c"},
+        {"client.authentication": "client_secret_jwt"},
+    ):
+        result(perform, call(server, fields))
+    public, basic, private, shared = forms(server)
+    assert public == {"grant_type": "client_credentials", "client_id": "app"}
+    assert basic == {"grant_type": "client_credentials"}
+    assert server.requests[2].headers["authorization"] == "Basic " + b64encode(b"app:a%3Ab+c").decode()
+    kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+    assert private == public | {"client_assertion_type": kind, "client_assertion": "a.b.c"}
+    claims = jwt.decode(shared["client_assertion"], KEY, ["HS256"], audience=server.url + TOKEN, issuer="app")
+    assert claims["sub"] == "app"
+    assert "client_secret" not in shared
+
+
+def test_an_expired_token_is_refreshed_and_a_refused_refresh_starts_over(server):
+    server.on(
+        "POST",
+        TOKEN,
+        issued(expires_in=0, refresh_token="r1"),
+        issued("second", expires_in="0", refresh_token="r2"),
+        Reply(400),
+        issued("third"),
+    )
+    assert repeatedly(call(server), 4) == ["first", "second", "third", "third"]
+    assert [form.get("refresh_token") for form in forms(server)] == [None, "r1", "r2", None]
+
+
+def test_a_kept_token_that_is_refused_is_replaced_once(server):
+    args = call(server)
+    server.on("POST", TOKEN, issued(), issued("second"))
+    server.on("GET", "/data", Reply(json="a"), Reply(401), Reply(json="b"), Reply(401))
+    assert repeatedly(args, 2) == ["a", "b"]
+    assert server.requests[-1].headers["authorization"] == "Bearer second"
+    server.requests.clear()
+    assert (problem(perform, args)["status"], len(server.requests)) == (401, 2)
+
+
+def test_branches_share_one_token_which_no_effect_holds(server):
+    call(server)
+    server.on("POST", TOKEN, issued("the-token"))
+    server.on("GET", "/data", Reply(json=1))
+    branch = f"{{call: http, with: {{method: get, endpoint: {{uri: '{server.url}/data', authentication: {{use: api}}}}}}}}"
+    module = load(f"""
+    use:
+      secrets: [key]
+      authentications:
+        api: {{oauth2: {{authority: 'http://127.0.0.1:{{port}}', grant: client_credentials, client: {{id: app, secret: '${{ $secrets.key }}'}}}}}}
+    do: [{{all: {{fork: {{branches: [{", ".join(f"{{b{n}: {branch}}}" for n in range(8))}]}}}}}}]
+    """)
+    effects = []
+
+    async def main():
+        async with MemoryHost(on_effect=effects.append) as host:
+            return await module.run({"port": server.server_port}, host=host, secrets={"key": KEY})
+
+    assert asyncio.run(main()) == [1] * 8
+    assert (len(forms(server)), len(effects)) == (1, 8)
+    assert KEY not in json.dumps(effects)
+    assert "the-token" not in json.dumps(effects)
+
+
+@pytest.mark.parametrize("suffix", ["", "/", "/.well-known/openid-configuration"])
+def test_oidc_discovers_its_endpoint_once(server, suffix):
+    server.on(
+        "GET", "/realm/.well-known/openid-configuration", Reply(json={"token_endpoint": f"{server.url}/t"})
+    )
+    server.on("POST", "/t", issued(expires_in=0))
+    assert repeatedly(call(server, {"authority": f"{server.url}/realm{suffix}"}, "oidc"), 2) == ["first"] * 2
+    assert [each.path for each in server.requests[1:]] == ["/t", "/data"] * 2
+
+
+def test_issuers_are_read_from_a_jwt_or_by_introspection(server):
+    server.on("POST", TOKEN, *[issued(jwt.encode({"iss": "good"}, KEY))] * 2, issued("opaque"))
+    server.on("POST", "/look", Reply(json={"active": True, "iss": "good"}), Reply(json={"active": False}))
+    args = call(server, {"issuers": ["good"], "endpoints.introspection": "look"})
+    assert result(perform, args).startswith("Bearer ey")
+    assert "'good'" in problem(perform, call(server, {"issuers": ["other"]}))["detail"]
+    assert result(perform, args) == "Bearer opaque"
+    assert forms(server)[-1] == {"token": "opaque", **CLIENT}
+    assert problem(perform, args)["kind"] == "authentication"
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "status"),
+    [
+        (lambda request: Reply(400, text=request.body.decode()), "authentication", 401),
+        (Reply(json={"error": "no"}), "authentication", 401),
+        (Reply(text="<html>"), "authentication", 401),
+        (issued("two\nlines"), "authentication", 401),
+        (Reply(307, headers={"location": "/elsewhere"}), "authentication", 401),
+        (Reply(503), "communication", 503),
+    ],
+)
+def test_without_a_token_the_call_is_not_made(server, reply, kind, status):
+    server.on("POST", TOKEN, reply)
+    found = problem(perform, call(server))
+    assert (found["kind"], found["status"], len(server.requests)) == (kind, status, 1)
+    assert "bytes" not in json.dumps(found)
+
+
+def test_a_secret_may_use_the_names_of_version_0_8(server):
+    server.on("POST", TOKEN, issued())
+    held = {"authority": server.url, "grantType": "clientCredentials", "clientId": "app", "clientSecret": KEY}
+    found = in_run(lambda context: authorize({"scheme": "oauth2", "use": "login"}, context), {"login": held})
+    assert (found.header, forms(server)) == ("Bearer first", [{"grant_type": "client_credentials", **CLIENT}])
+
+
+def digest(algorithm, granted, others=""):
+    """Checks an answer as RFC 7616 describes."""
+
+    def hashed(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    def serve(request):
+        if given := parse_keqv_list(parse_http_list(request.headers.get("authorization", "")[7:])):
+            login, target = hashed("ann", "a, b", "sésame"), hashed(request.method, request.target)
+            if given["response"] == hashed(login, "n1", given["nc"], given["cnonce"], "auth", target):
+                return granted
+        challenge = f'Digest realm="a, b", nonce="n1", qop="auth,auth-int", algorithm={algorithm}'
+        return Reply(401, headers={"www-authenticate": others + challenge})
+
+    return serve
+
+
+def digest_call(server, password="sésame"):
+    policy = {"scheme": "digest", "fields": {"username": "ann", "password": password}}
+    return {"method": "get", "uri": f"{server.url}/a?b=1", "authentication": policy, "redirect": True}
+
+
+@pytest.mark.parametrize(
+    "others", ["", 'Negotiate, Basic realm="x", Digest realm="x", nonce="y", algorithm=NEW, ']
+)
+@pytest.mark.parametrize("algorithm", ["MD5", "SHA-256"])
+def test_digest(server, algorithm, others):
+    server.on("GET", "/a", digest(algorithm, Reply(302, headers={"location": "/b"}), others))
+    server.on("GET", "/b", digest(algorithm, Reply(json="in"), others))
+    assert result(perform, digest_call(server)) == "in"
+    server.requests.clear()
+    assert (problem(perform, digest_call(server, "wrong"))["status"], len(server.requests)) == (401, 2)
+
+
+def test_the_challenge_of_another_origin_is_not_answered(server, other):
+    server.on("GET", "/a", Reply(302, headers={"location": f"{other.url}/b"}))
+    other.on("GET", "/b", digest("MD5", Reply()))
+    assert problem(perform, digest_call(server))["status"] == 401
+    assert ["authorization" in each.headers for each in other.requests] == [False]
+
+
+def test_the_scheme_is_told_to_the_workflow(server):
+    server.on("GET", "/a", digest("MD5", Reply()))
+    endpoint = f"{{uri: '{server.url}/a', authentication: {{digest: {{use: login}}}}}}"
+    text = f"do: [{{a: {{call: http, with: {{method: get, endpoint: {endpoint}}}, output: {{as: $authorization.scheme}}}}}}]"
+    assert run(text, secrets={"login": {"username": "ann", "password": "sésame"}}) == "Digest"
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "names"),
+    [
+        ("grant: password, username: ann", "missing-key", "`password`"),
+        ("grant: authorization_code", "missing-key", "`subject.token`"),
+        (
+            "grant: client_credentials, client: {authentication: private_key_jwt}",
+            "missing-key",
+            "`client.assertion`",
+        ),
+        ("grant: client_credentials, endpoints: {revocation: /r}", "no-effect", "never revokes"),
+        ("grant: client_credentials, username: ann", "no-effect", "`username`"),
+    ],
+)
+def test_a_policy_is_checked_at_compile_time(fields, code, names):
+    text = (
+        f"use: {{authentications: {{a: {{oauth2: {{authority: 'https://id.example', {fields}}}}}}}}}\ndo: []"
+    )
+    assert [names in found.message for found in diagnostics(text) if found.code == code] == [True]

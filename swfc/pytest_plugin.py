@@ -62,6 +62,8 @@ def code_snapshot(request: pytest.FixtureRequest) -> Callable[..., None]:
         path: str | PathLike[str], *, folder: str | PathLike[str] | None = None, **options: Any
     ) -> None:
         __tracebackhide__ = True
+        from click import unstyle
+
         from .compiler import compile_file
         from .snapshots import code_extension
 
@@ -71,7 +73,10 @@ def code_snapshot(request: pytest.FixtureRequest) -> Callable[..., None]:
             with warnings.catch_warnings():
                 # syrupy expects a snapshot to be named after its test, which one in a `folder` is not.
                 warnings.filterwarnings("ignore", r"\s*Can not relate snapshot")
-                assert text == snapshot(name=name, extension_class=extension)
+                same = text == snapshot(name=name, extension_class=extension)
+            if not same:
+                advice = f"The module {name!r} is not as its snapshot has it. To accept it: --snapshot-update"
+                pytest.fail("\n".join([advice, *map(unstyle, snapshot.get_assert_diff())]), pytrace=False)
 
     return compare
 

@@ -9,38 +9,56 @@ from pathlib import Path
 
 import black
 import pytest
-from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 import swfc
+from swfc.compiler import Options, check_file
 from swfc_runtime import MemoryHost, WorkflowError
 from tests.mock_server import Reply, mock_server
+from tests.servers import program
 from tests.workflows import event
 
 ROOT = Path(__file__).parents[1]
-EXAMPLES = [path for path in sorted((ROOT / "examples").rglob("*.yaml")) if ".openapi" not in path.name]
 
 
-class Golden(SingleFileSnapshotExtension):
-    file_extension = "py"
-    _write_mode = WriteMode.TEXT
-
-    @classmethod
-    def dirname(cls, *, test_location):
-        return str(ROOT / "golden")
-
-    @classmethod
-    def get_snapshot_name(cls, *, test_location, index=0):
-        return index
+def is_workflow(path):
+    try:
+        check_file(path, Options())
+    except swfc.CompileError as error:
+        return all(found.code != "not-a-workflow" for found in error.diagnostics)
+    return True
 
 
-@pytest.mark.filterwarnings("ignore:\\s*Can not relate snapshot")
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_golden(path, snapshot):
-    result = swfc.compile_file(path)
-    ((name, text),) = result.modules.items()
-    assert text == snapshot(name=name, extension_class=Golden)
-    assert text == black.format_str(text, mode=black.Mode())
+def workflows_in(folder):
+    """A folder with a pyproject.toml is a project, which has tests of its own."""
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and not (path / "pyproject.toml").exists():
+            yield from workflows_in(path)
+        elif path.suffix in (".yaml", ".yml", ".json") and is_workflow(path):
+            yield path
+
+
+EXAMPLES = list(workflows_in(ROOT / "examples"))
+
+
+def checked(path):
+    if ".rego" in path.read_text(encoding="utf-8"):
+        program("opa")
+    return check_file(path, Options())
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.relative_to(ROOT / "examples").as_posix())
+def test_golden(path, code_snapshot):
+    result = checked(path)
+    code_snapshot(path, folder="golden")
     assert {found.code for found in result.diagnostics} <= {"unbound-function"}
+    for each in result.programs:
+        text = (ROOT / "golden" / f"{each.name}.py").read_text(encoding="utf-8")
+        assert text == black.format_str(text, mode=black.Mode())
+
+
+def test_each_golden_belongs_to_one_example():
+    names = [each.name for path in EXAMPLES for each in checked(path).programs]
+    assert sorted(names) == sorted(path.stem for path in (ROOT / "golden").glob("*.py"))
 
 
 def test_the_goldens_pass_mypy():

@@ -15,12 +15,8 @@ _COLOURS = {"completed": "green", "faulted": "red", "cancelled": "yellow", "wait
 @dataclass
 class _Visit:
     name: str
-    reference: str
     started: float
     depth: int
-    caught: bool = False
-    """Whether the last thing to happen was a fault of a task inside it."""
-    retries: int = 0
 
 
 class Progress:
@@ -32,15 +28,13 @@ class Progress:
 
     def on_task(self, task: dict[str, Any]) -> None:
         now, status, reference = self._clock(), task["status"], task["reference"]
-        outer = self._around(reference)
-        if outer is not None:
-            outer.caught = status == "faulted"
         # A run that is picked up again can end a task whose start an earlier process showed.
         visit = self._open.pop(task["visit"], None)
         if visit is not None:
             self._by_reference[reference].remove(visit)
         else:
-            visit = _Visit(task["name"], reference, now, 0 if outer is None else outer.depth + 1)
+            outer = self._around(reference)
+            visit = _Visit(task["name"], now, 0 if outer is None else outer.depth + 1)
         if status == "running":
             self._open[task["visit"]] = visit
             self._by_reference.setdefault(reference, []).append(visit)
@@ -52,12 +46,10 @@ class Progress:
 
     def on_effect(self, effect: dict[str, Any]) -> None:
         task, args = effect["task"], effect["args"]
-        visit = self._latest(task["reference"]) or _Visit(task["name"] or "workflow", "", 0, 0)
+        visit = self._latest(task["reference"]) or _Visit(task["name"] or "workflow", 0, 0)
         match effect["kind"]:
-            case "sleep" if visit.caught:
-                visit.retries += 1
-                visit.caught = False
-                self._show(visit, f"retry {visit.retries} in {spoken(args['seconds'])}")
+            case "sleep" if "retry" in args:
+                self._show(visit, f"retry {args['retry']} in {spoken(args['seconds'])}")
             case "sleep":
                 self._show(visit, f"waits {spoken(args['seconds'])}")
             case "receive":

@@ -12,6 +12,8 @@ from .captions import has_tasks, intrinsics
 from .model import Graph, Group, Node, NodeKind, line
 from .paths import SKIPPED, Link, Point, Setting, edges
 
+_WAYS_TO_CALL = {"continue_as": "continue as", "start_workflow": "in the background", "on_undo": "to undo"}
+
 
 def build_graph(module: ir.Module) -> Graph:
     return _Builder().module(module)
@@ -143,7 +145,7 @@ class _Builder:
         for call in calls:
             for callee in call.args:
                 if isinstance(callee, Constant) and callee in self._starts:
-                    label = {"continue_as": "continue as", "start_workflow": "start"}.get(call.name, "")
+                    label = _WAYS_TO_CALL.get(call.name, "")
                     place.owner.links.append(Link(self._starts[callee], label, "call"))
         # Any expression can fail, but edges from all of them would hide those from what usually does.
         waits = isinstance(getattr(stmt, "value", None), ir.Await)
@@ -178,15 +180,21 @@ class _Builder:
 
     def _fork(self, stmt: ir.Fork, at: Point, place: _Place) -> Point:
         join = Point()
+        if stmt.join == "detach":
+            # Nothing waits for the branch, so neither its end nor its faults come back.
+            (branch,) = stmt.branches
+            self._block(
+                branch.body, _after(at, "in the background"), replace(place, returned=join, caught=None)
+            )
+            return at
         for branch in stmt.branches:
             first = next(filter(captions.is_task, statements(branch.body)), None)
             named = isinstance(first, ir.Task) and first.info.name == branch.name
-            self._block(branch.body, _after(at, "" if named else branch.name), replace(place, returned=join))
+            label = "each" if stmt.join == "each" else "" if named else branch.name
+            self._block(branch.body, _after(at, label), replace(place, returned=join))
         if not stmt.branches:
             at.links.append(Link(join))
-        return self._node(
-            place.group, "join", {"fork": "all", "compete": "first"}.get(stmt.join, "join"), at=join
-        )
+        return self._node(place.group, "join", captions.describe_join(stmt), at=join)
 
     def _try(self, stmt: ir.Try, at: Point, place: _Place) -> Point:
         catch, known = Point(), len(self._points)

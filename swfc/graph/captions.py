@@ -49,7 +49,7 @@ def describe_task(task: ir.Task) -> tuple[NodeKind, list[str]]:
             case ir.ForEach(item) if has_tasks(stmt.body):
                 kind = "loop"
                 lines.append(f"for each {item.name}" if isinstance(item, Local) else "for each")
-            case ir.Fork():
+            case ir.Fork(join=join) if join != "detach":
                 kind = "fork"
             case ir.Try() if has_tasks(stmt.body):
                 lines.append("try")
@@ -72,11 +72,18 @@ def describe_catch(handler: ir.Block) -> list[str]:
     ]
 
 
+def describe_join(fork: ir.Fork) -> str:
+    """Which branches the run waits for."""
+    if (enough := dict(fork.options).get("enough")) is not None:
+        return f"first {_text(enough) or 'few'}"
+    return "first" if fork.join == "compete" else "all"
+
+
 def _action(call: Intrinsic) -> str:
     match call.name, call.args:
         case "perform", (Literal(kind), args) if kind != "schema":
             return f"{kind} {_text(_field(args, 'method'))}"
-        case "call" | "call_bound", (name, *_):
+        case "call" | "call_bound" | "call_defined" | "apply", (name, *_):
             return f"call {_text(name)}"
         case "sleep", (seconds, *_):
             return f"wait {_duration(seconds)}"
@@ -84,6 +91,8 @@ def _action(call: Intrinsic) -> str:
             return f"emit {_text(_field(event, 'type'))}"
         case "listen", filters:
             return "listen " + ", ".join(filter(None, (_text(_field(each, "type")) for each in filters)))
+        case "undo", _:
+            return "undo"
         case "completion", _:
             return "wait for completion"
     return ""

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..errors import Json
 from ..durations import spoken
+from ..errors import Json
 
 
 @dataclass(frozen=True)

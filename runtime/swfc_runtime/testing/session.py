@@ -152,7 +152,8 @@ class ScriptedSession:
         key, kind, task, args = effect["key"], effect["kind"], effect["task"], deepcopy(effect["args"])
         call = Call(task["name"], task["reference"], kind, args, self.elapsed)
         function = args["name"] if kind == "function" else None
-        step = self.replies.take([*_names(effect), function])
+        names = (*_names(effect), function or args.get("function"))
+        step = None if kind == "log" else self.replies.take(names)
         if kind in ("emit", "log"):
             # These only tell the world something, so they need no script.
             step = step or Step(0)

@@ -1,6 +1,7 @@
 """Warnings for what people really get wrong. These work on the IR, so they hold for every language."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ..ir import nodes as ir
 from ..ir.traverse import functions, statements
@@ -14,7 +15,7 @@ from .silencing import silenced_lines
 def lint(
     root: Node | None, modules: Sequence[ir.Module], report: Report, ignore: Collection[str]
 ) -> list[Diagnostic]:
-    """Adds to the report, and gives its diagnostics without the warnings that are silenced."""
+    """Adds to the report, and gives what to show: no silenced warning, and no line with a credential."""
     check_codes(ignore)
     # Where something could not be read, the data does not flow as the user meant.
     if not report.error_count:
@@ -31,4 +32,10 @@ def lint(
         ranges = silenced.get(found.file, {}).get(found.code, ())
         return found.code in ignore or any(found.line in lines for lines in ranges)
 
-    return [found for found in report.diagnostics if found.severity == "error" or not is_silenced(found)]
+    diagnostics = report.diagnostics
+    secret = {(found.file, found.line) for found in diagnostics if found.code == "literal-secret"}
+    return [
+        replace(found, excerpt="") if (found.file, found.line) in secret else found
+        for found in diagnostics
+        if found.severity == "error" or not is_silenced(found)
+    ]

@@ -62,7 +62,7 @@ MISTAKES = [
         "`content`",
     ),
     (
-        "do:\n  - a:\n      call: a2a\n      with: {method: message/sent}",
+        "do:\n  - a:\n      call: a2a\n      with: {method: message/sent, server: 'http://localhost/'}",
         5,
         "invalid-value",
         "`message/send`",

@@ -36,7 +36,7 @@ def reported():
 def test_the_table_has_the_codes_that_the_source_reports():
     found = set(reported())
     assert {code for _, code in found} == set(CODES)
-    assert {code for is_warning, code in found if not is_warning} == set(ERRORS)
+    assert {(code in WARNINGS, code) for code in CODES} <= found
 
 
 @pytest.mark.parametrize(("title", "codes"), [("Warnings", WARNINGS), ("Errors", ERRORS)])

@@ -76,6 +76,7 @@ def test_a_slip(text, line, code, words):
         ),
         http("headers: {Authorization: Bearer hunter2}"),
         http("query: {api_key: hunter2}"),
+        http("body: {user: u, password: hunter2}"),
         http("", "'http://u:hunter2@localhost/'"),
         shell("true", "environment: {DB_PASSWORD: hunter2}").replace("true", "ls"),
     ],
@@ -86,9 +87,16 @@ def test_a_literal_credential_is_reported_but_not_shown(text):
     assert "hunter2" not in render([slip])
 
 
+def test_no_other_diagnostic_quotes_a_credential():
+    both = found(http("body: {user: .user, password: hunter2}"))
+    assert [each.code for each in both] == ["bare-path", "literal-secret"]
+    assert "hunter2" not in render(both)
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        shell("${ .tool } --in ${ .file }"),
         task("set: .name"),
         task(
             "set: {a: ., b: ./x, c: .5, d: .env, e: .tar.gz, f: .example.com, g: $HOME, h: $5, i: '...', j: .a b}"

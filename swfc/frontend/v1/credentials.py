@@ -17,6 +17,9 @@ _SECRET_NAME = re.compile(
     r"(?:.*[-_])?(?:authorization|password|passwd|secret|api[-_]?key|(?<!page[-_])(?<!idempotency[-_])token)",
     re.IGNORECASE,
 )
+_SENT = ("headers", "environment", "query", "body", "parameters", "with")
+# These lack `${ }`, which is another warning.
+_PATHS = (".", "$secret", "$context", "$input", "$workflow")
 _LOGIN_IN_URI = re.compile(r"[a-z][a-z0-9+.-]*://[^/\s:@]*:[^/\s@{}]+@", re.IGNORECASE)
 
 
@@ -40,11 +43,11 @@ def check_credentials(root: Node, report: Report) -> None:
 
 def _is_credential(node: Node, keys: tuple[str, ...]) -> bool:
     text = node.written()
-    if not text.strip() or isinstance(node.value, bool) or "${" in text or text.startswith((".", "$secret")):
+    if not text.strip() or isinstance(node.value, bool) or "${" in text or text.startswith(_PATHS):
         return False
     *above, holder, key = keys
     if "authentication" in above or "authentications" in above:
         return key in _IN_POLICIES.get(holder, ())
-    if holder in ("headers", "environment", "query") and _SECRET_NAME.fullmatch(key):
+    if holder in _SENT and _SECRET_NAME.fullmatch(key):
         return True
     return (key in ("endpoint", "uri") or holder == "environment") and bool(_LOGIN_IN_URI.match(text))

@@ -7,6 +7,7 @@ from ...expressions.jq import parse
 from ...ir import nodes as ir
 from ...ir.traverse import goes_on
 from ...source.nodes import Node
+from .commands import embedded
 from .site import Site
 from .values import is_expression, source_of
 
@@ -14,14 +15,14 @@ _STEP = r"""(?:\.[A-Za-z_]\w*|\.?\[(?:-?\d*|"[^"]*")\])\??"""
 _PATH = re.compile(rf"(?:\$(?P<variable>\w+)|(?=\.))(?:{_STEP})*", re.ASCII)
 # Hidden files, file extensions and domains are spelt like paths.
 _FILE_OR_DOMAIN = re.compile(
-    r"""\.(?:env(?:\.\w+)?|git\w*|\w+ignore|\w{2,}rc|venv|ssh|htaccess|NET|DS_Store)
-    |(?:\.\w+)?\.(?:csv|tsv|txt|md|json|jsonl|ya?ml|toml|xml|html?|css|js|py|sh|pdf|docx?|xlsx?|png|jpe?g|gif|svg|mp[34]
-        |tar|t?gz|bak|tmp|exe|parquet|com|org|io)
-    |\.(?:log|zip|net)""",
+    r"""\.(?:env(?:\.\w+)?|git|github|gitkeep|\w+ignore|(?:bash|zsh|npm)rc|venv|ssh|htaccess|NET|DS_Store
+    |csv|tsv|txt|md|jsonl?|ya?ml|toml|xml|html?|css|js|py|sh|pdf|docx?|xlsx?|png|jpe?g|gif|svg|mp[34]
+    |tar|(?:\w+\.)?t?gz|zip|log|bak|tmp|exe|parquet|(?:\w+\.)*(?:com|io)|example\.\w+|org|net)""",
     re.VERBOSE,
 )
+# One string, in which `@sh` quotes whatever is interpolated.
+_SAFE_COMMAND = re.compile(r'@sh\s*"(?:\\\([^()]*\)|\\[^(]|[^"\\])*"|"(?:\\[^(]|[^"\\])*"')
 _EMBEDDED = re.compile(r"\$\{([^{}]{1,500})\}")
-_SHELL_QUOTING = re.compile(r"""\\.|\$\{[^{}]*\}|"(?:\\.|[^"\\])*"|(?<!\S)\#[^\n]*|('[^']*')""", re.DOTALL)
 _DIRECTIVES = ("continue", "exit", "end")
 
 # Where a task has values in which only `${ }` is jq. `*` is any key.
@@ -53,8 +54,8 @@ def check_values(site: Site, owner: Node) -> None:
         for value in _at(owner, path):
             for node in _strings(value, skipped):
                 _check_embedded(site, node, variables)
-    for node in _at(owner, ("run", "shell", "command")):
-        _check_command(site, node, variables)
+    for node in _at(owner, ("run", "*", "command")):
+        _check_command(site, node)
 
 
 def check_cases(site: Site, tasks: Sequence[tuple[Node, ir.Task]]) -> None:
@@ -89,19 +90,20 @@ def _check_embedded(site: Site, node: Node, variables: Collection[str]) -> None:
         site.report.warning(node.span_at(found.start(), len(found[0])), "embedded-expression", message, hint)
 
 
-def _check_command(site: Site, node: Node, variables: Collection[str]) -> None:
-    if is_expression(node):
-        if not re.fullmatch(r'@sh\s*"(?:\\\([^()]*\)|\\[^(]|[^"\\])*"|"(?:\\[^(]|[^"\\])*"', source_of(node)):
-            message = "this command is built by an expression, so data can become shell syntax"
-            hint = 'keep the command fixed, pass the data in `arguments`, and read it as "$1"'
-            site.report.warning(node.span, "shell-injection", message, hint)
-        return
-    for part in _SHELL_QUOTING.finditer(node.written()):
-        if part[1] and (found := _embedded(part[1], variables)) is not None:
-            span = node.span_at(part.start() + found.start(), len(found[0]))
-            message = f"`{found[0]}` stays text, because it is inside single quotes"
-            hint = f'use double quotes, or pass ${{ "... \\({found[1].strip()}) ..." }} in `arguments`'
-            site.report.warning(span, "embedded-expression", message, hint)
+def _check_command(site: Site, node: Node) -> None:
+    command = node.written()
+    found = list(embedded(command))
+    is_built = is_expression(node) and all(end == len(command.rstrip()) for _, end, _ in found)
+    if is_built and not _SAFE_COMMAND.fullmatch(source_of(node)):
+        message = "this command is built by an expression, so data can become shell syntax"
+        hint = 'keep the command fixed, pass the data in `arguments`, and read it as "$1"'
+        site.report.warning(node.span, "shell-injection", message, hint)
+    for start, end, quoting in found:
+        if quoting == "'":
+            message = f"`{command[start:end]}` stays text, because it is inside single quotes"
+            inner = command[start + 2 : end - 1].strip()
+            hint = f'use double quotes, or pass ${{ "... \\({inner}) ..." }} in `arguments`'
+            site.report.warning(node.span_at(start, end - start), "embedded-expression", message, hint)
 
 
 def _embedded(text: str, variables: Collection[str]) -> re.Match[str] | None:

@@ -7,7 +7,6 @@ from swfc_runtime.durations import spoken
 from ..expressions import tree
 from ..expressions.tree import Expr, Intrinsic, Literal, Local, Object
 from ..ir import nodes as ir
-from ..ir.build import FLOW
 from ..ir.traverse import blocks, expressions, statements
 from .model import NodeKind
 
@@ -57,7 +56,7 @@ def describe_task(task: ir.Task) -> tuple[NodeKind, list[str]]:
                 lines.append(f"timeout {_duration(seconds)}")
             case ir.Raise(Expr() as error):
                 lines.append(f"raise {_text(_field(error, 'status'))}")
-        lines += [_action(call) for call in intrinsics(stmt) if call.receiver == FLOW]
+        lines += [_action(call) for call in intrinsics(stmt)]
     return kind, [text for text in dict.fromkeys(lines) if text]
 
 
@@ -91,6 +90,8 @@ def _action(call: Intrinsic) -> str:
             return f"emit {_text(_field(event, 'type'))}"
         case "listen", filters:
             return "listen " + ", ".join(filter(None, (_text(_field(each, "type")) for each in filters)))
+        case "dispatch", (_, channel, *_):
+            return f"send to {_text(channel)}"
         case "undo", _:
             return "undo"
         case "completion", _:

@@ -164,7 +164,7 @@ class ScriptedSession:
             if kind == "emit" and "error" not in answer:
                 self.emitted.append(args["event"])
             self._plan(step.after, key, answer)
-        elif function in self._context.functions:
+        elif function in self._context.functions or _is_embedded_policy(call):
             self._performed[key] = effect
             self._plan(0, key, None)
         else:
@@ -210,6 +210,12 @@ class ScriptedSession:
 
 def _names(effect: Effect) -> tuple[str | None, ...]:
     return effect["task"]["reference"], effect["task"]["name"]
+
+
+def _is_embedded_policy(call: Call) -> bool:
+    """It is part of the workflow, and is decided in this process."""
+    policy = call.args.get("policy", {}) if call.kind == "rego" else {}
+    return "wasm" in policy and not policy.get("server")
 
 
 def _answer(step: Step, call: Call) -> dict[str, Json]:

@@ -12,9 +12,12 @@ from swfc_runtime.v1 import (
     error_matches,
     is_expected,
     jq,
+    needs_runtime,
     run_workflow,
     workflow,
 )
+
+needs_runtime("0.1")
 
 ASK = Task("ask", "/do/0/ask", line=8)
 AWAIT = Task("await", "/do/1/await", line=16)

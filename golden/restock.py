@@ -10,9 +10,12 @@ from swfc_runtime.v1 import (
     Task,
     as_array,
     jq,
+    needs_runtime,
     run_workflow,
     workflow,
 )
+
+needs_runtime("0.1")
 
 PLAN = Task("plan", "/do/0/plan", line=8)
 ORDER_ALL = Task("orderAll", "/do/1/orderAll", line=11)

@@ -9,9 +9,12 @@ from swfc_runtime.v1 import (
     Secrets,
     Task,
     jq,
+    needs_runtime,
     run_workflow,
     workflow,
 )
+
+needs_runtime("0.1")
 
 COMPARE = Task("compare", "/do/0/compare", line=8)
 

@@ -9,9 +9,12 @@ from swfc_runtime.v1 import (
     Secrets,
     Task,
     jq,
+    needs_runtime,
     run_workflow,
     workflow,
 )
+
+needs_runtime("0.1")
 
 TRIAGE = Task("triage", "/do/0/triage", line=8)
 ACCEPT = Task("accept", "/do/1/accept", line=13)

@@ -2,6 +2,7 @@
 
 import builtins
 import keyword
+import re
 from collections.abc import Callable, Hashable
 
 from ..expressions.tree import Local
@@ -18,6 +19,13 @@ _RESERVED = frozenset(
     ]
 )
 
+_OF_TYPES = frozenset(["Input", "Output", "Literal", "NotRequired", "Protocol", "TypeAlias", "TypedDict"])
+
+
+def is_plain(text: str) -> bool:
+    """Whether the text can stand in a class as it is: as a key, a method or a parameter."""
+    return re.fullmatch(r"_?[A-Za-z][A-Za-z0-9_]*", text) is not None and not keyword.iskeyword(text)
+
 
 class ModuleNames:
     """The names at the top of one module."""
@@ -25,15 +33,17 @@ class ModuleNames:
     def __init__(self, reserved: frozenset[str] = frozenset()) -> None:
         self.imports: set[str] = set()
         """What the module takes from the runtime's versioned module."""
+        self.typing: set[str] = set()
+        """What it takes from `typing`."""
         self.helpers: list[str] = []
         """The source of the functions and constants that expressions need."""
-        self.taken = set(_RESERVED | reserved)
+        self.taken = set(_RESERVED | _OF_TYPES | reserved)
         self.locals: set[str] = set()
         self._named: dict[Hashable, str] = {}
         self._counts: dict[str, int] = {}
 
     def runtime(self, name: str) -> str:
-        self.imports.add(name)
+        self.imports.add(name.partition(".")[0])
         return name
 
     def name(self, owner: Hashable, text: str, *, constant: bool = False) -> str:
@@ -44,6 +54,18 @@ class ModuleNames:
             self.taken.add(name)
             self._named[owner] = name
         return self._named[owner]
+
+    def type_name(self, text: str, owner: str) -> str:
+        """`Address`, or `CustomerAddress` if that is taken."""
+
+        def is_taken(name: str) -> bool:
+            return name in self.taken or name in self.locals or hasattr(builtins, name)
+
+        name = _camel_case(text)
+        if is_taken(name):
+            name = _unused(_camel_case(f"{owner} {text}"), self._counts, is_taken, separator="")
+        self.taken.add(name)
+        return name
 
 
 class FunctionNames:
@@ -71,9 +93,13 @@ class FunctionNames:
         return name in self._taken or name in self.module.taken
 
 
-def _unused(stem: str, counts: dict[str, int], is_taken: Callable[[str], bool]) -> str:
+def _camel_case(text: str) -> str:
+    return "".join(word.capitalize() for word in identifier(text).split("_"))
+
+
+def _unused(stem: str, counts: dict[str, int], is_taken: Callable[[str], bool], separator: str = "_") -> str:
     name = f"{stem}_" if stem in _RESERVED else stem
     while is_taken(name):
         counts[stem] = counts.get(stem, 1) + 1
-        name = f"{stem}_{counts[stem]}"
+        name = f"{stem}{separator}{counts[stem]}"
     return name

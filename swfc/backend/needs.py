@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..expressions.tree import Constant, Intrinsic, Literal
+from ..expressions.tree import Constant, Expr, Intrinsic, Literal, Object
 from ..ir import nodes as ir
 from ..ir.traverse import nodes
 
@@ -23,12 +23,26 @@ def needs(module: ir.Module) -> Needs:
                 match node:
                     case Intrinsic("perform", (Literal(kind), _)):
                         found.effects.add(kind)
-                    case Intrinsic("listen"):
+                    case Intrinsic("listen" | "completion" | "first_event" | "all_events" | "dispatch"):
                         found.effects.add("receive")
                     case Intrinsic("call_bound", (Literal(name), *_)):
                         found.effects.add("function")
                         found.functions.add(name)
-                    case Intrinsic("call", (Literal(name), Constant(), *_)):
+                    case Intrinsic("call_defined", (Literal(name), Literal(kind), *_)):
+                        found.effects.add(kind)
+                        found.optional_functions.add(name)
+                    case Intrinsic("call" | "apply", (Literal(name), Constant(), *_)):
                         found.optional_functions.add(name)
     found.optional_functions -= found.functions
     return found
+
+
+def keys_of(arguments: Expr) -> list[str] | None:
+    """None unless it is an object whose keys are known before the run."""
+    match arguments:
+        case Literal(dict(fields)):
+            return list(fields)
+        case Object(entries):
+            keys = [key.value if isinstance(key, Literal) else None for key, _ in entries]
+            return [str(key) for key in keys] if all(isinstance(key, str) for key in keys) else None
+    return None

@@ -7,7 +7,7 @@ import click
 
 from ..compiler import Options
 from ..source.rendering import as_github, as_json
-from .sources import check_all, dialect, ignore, show, sources, summary
+from .sources import check_all, dialect, fails, given_or_configured, ignore, show, sources, strict, summary
 
 
 @click.command()
@@ -19,7 +19,7 @@ from .sources import check_all, dialect, ignore, show, sources, summary
     default="text",
     help="Text for people, a JSON list, or GitHub annotations.",
 )
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@strict
 @dialect
 @ignore
 def check(
@@ -27,14 +27,16 @@ def check(
 ) -> None:
     """Report the mistakes in workflows.
 
+    SRC is a file or a folder. Without any, [tool.swfc] in pyproject.toml says what to check.
+
     \b
     Example:
-      swfc check workflows/*.yaml --strict
+      swfc check workflows --strict
     """
-    _, diagnostics = check_all(sources, Options(dialect=dialect, ignore=ignore))
+    _, diagnostics = check_all(given_or_configured(sources), Options(dialect=dialect, ignore=ignore))
     if style == "text":
         show(diagnostics)
         click.echo(summary(diagnostics), err=True)
     elif text := (as_json if style == "json" else as_github)(diagnostics).rstrip("\n"):
         click.echo(text)
-    sys.exit(int(any(strict or found.severity == "error" for found in diagnostics)))
+    sys.exit(int(fails(diagnostics, strict)))

@@ -6,10 +6,22 @@ from pathlib import Path
 import click
 
 from ..backend.module import header
+from ..backend.package import Package, package
 from ..compiler import Options, Program, deep_recursion
 from ..ir.printer import show_module
-from .output import stale_files, write_all
-from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_errors, sources
+from .output import left_over, remove_all, stale_files, write_all
+from .project import project
+from .sources import (
+    by_module,
+    check_all,
+    dialect,
+    given_or_configured,
+    ignore,
+    optimisation,
+    show_and_stop_on_errors,
+    sources,
+    strict,
+)
 
 
 @click.command()
@@ -22,51 +34,83 @@ from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_
     metavar="DIR",
     help="Where to write the modules. Without it they go to standard output.",
 )
+@click.option("--standalone", is_flag=True, help="Make DIR a package that holds its own runtime.")
 @click.option("--check", "only_check", is_flag=True, help="Write nothing, and fail if DIR is out of date.")
 @click.option("--emit", type=click.Choice(["python", "ir"]), default="python", help="What to produce.")
+@strict
 @optimisation
 @dialect
 @ignore
 def compile(
     sources: tuple[Path, ...],
     folder: Path | None,
+    standalone: bool,
     only_check: bool,
     emit: str,
+    strict: bool,
     level: int,
     dialect: str | None,
     ignore: tuple[str, ...],
 ) -> None:
     """Turn workflows into Python modules: all of them, or none.
 
+    SRC is a file or a folder. Without any, [tool.swfc] in pyproject.toml says what to compile, and where to.
+
     \b
     Example:
-      swfc compile workflows/*.yaml -o src/shop/generated
+      swfc compile workflows -o src/shop/generated
     """
-    if only_check and folder is None:
-        raise click.UsageError("--check needs the folder to look at: add -o DIR")
-    good, diagnostics = check_all(sources, Options(level > 0, dialect, ignore))
-    programs = [(path, program) for path, checked in good.items() for program in checked.programs]
-    show_and_stop_on_errors(diagnostics)
+    paths = given_or_configured(sources)
+    owns_folder = False
+    if not sources and emit == "python":
+        standalone = standalone or project().standalone
+        if folder is None and (output := project().output) is not None:
+            folder, owns_folder = project().path(output), True
+    if (only_check or standalone) and folder is None:
+        raise click.UsageError(f"{'--check' if only_check else '--standalone'} needs a folder: add -o DIR")
+    if standalone and emit != "python":
+        raise click.UsageError("--standalone makes Python, so it does not go with --emit ir")
+    good, diagnostics = check_all(paths, Options(level > 0, dialect, ignore))
+    show_and_stop_on_errors(diagnostics, strict)
     if folder is None:
-        click.echo("\n\n".join(_text(program, emit) for _, program in programs).encode(), nl=False)
+        texts = (_text(program, emit) for checked in good.values() for program in checked.programs)
+        click.echo("\n\n".join(texts).encode(), nl=False)
         return
-    owners: dict[str, Path] = {}
-    for path, program in programs:
-        if owners.setdefault(program.name, path) != path:
-            clash = f"{owners[program.name]} and {path} would both become {program.name}.py"
-            raise click.ClickException(f"{clash}: rename one workflow, or compile them to different folders")
-    suffix = ".py" if emit == "python" else ".ir"
-    files = {folder / (program.name + suffix): _text(program, emit) for _, program in programs}
+    programs = by_module(good)
+    if standalone:
+        files = (made := packaged(programs)).files
+        if made.dependencies and not only_check:
+            click.echo(f"The package needs {', '.join(made.dependencies)}", err=True)
+    else:
+        suffix = ".py" if emit == "python" else ".ir"
+        files = {name + suffix: _text(program, emit).encode() for name, program in programs.items()}
     try:
-        changed = stale_files(files) if only_check else write_all(files)
+        _update(folder, files, left_over(folder, files) if standalone or owns_folder else [], only_check)
     except OSError as error:
         raise click.ClickException(f"cannot write to {folder}: {error}") from error
-    for path in changed:
-        click.echo(f"{path} is out of date" if only_check else f"Wrote {path}", err=True)
-    if only_check and changed:
+
+
+def packaged(programs: dict[str, Program]) -> Package:
+    with deep_recursion():
+        return package({name: (program.lowered, program.text()) for name, program in programs.items()})
+
+
+def _update(folder: Path, files: dict[str, bytes], unwanted: list[Path], only_check: bool) -> None:
+    if only_check:
+        lines = [f"{path} is out of date" for path in _brief(folder, stale_files(folder, files))]
+        lines += [f"{path} is left over" for path in unwanted]
+    else:
+        lines = [f"Wrote {path}" for path in _brief(folder, write_all(folder, files))]
+        lines += [f"Removed {path}" for path in unwanted]
+        remove_all(folder, unwanted)
+    click.echo("\n".join(lines) or f"{folder} is up to date.", err=True)
+    if only_check and lines:
         sys.exit(1)
-    if not changed:
-        click.echo(f"{folder} is up to date.", err=True)
+
+
+def _brief(folder: Path, paths: list[Path]) -> list[Path]:
+    """The runtime's many files are named as one folder."""
+    return list(dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in paths))
 
 
 def _text(program: Program, emit: str) -> str:

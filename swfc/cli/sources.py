@@ -1,19 +1,32 @@
 """What the commands share: the source arguments, and how diagnostics are shown."""
 
+import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import click
 
-from ..compiler import Checked, CompileError, Options, check_file
+from ..compiler import Checked, CompileError, Options, Program, check_file
 from ..frontend import DIALECTS
-from ..source.diagnostics import Diagnostic
+from ..frontend.neighbours import SUFFIXES
+from ..lints.codes import check_codes
+from ..source.diagnostics import Diagnostic, Report
+from ..source.reader import file_text
 from ..source.rendering import render
+from .project import project
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-sources = click.argument("sources", metavar="SRC...", nargs=-1, required=True, type=FILE)
+# Tells a damaged workflow from the other files of a folder, when it cannot be read far enough to be sure.
+_WORKFLOW_KEY = re.compile(
+    r"""(^|[{,])\s*["']?(dsl|do|specVersion|states|workflows)["']?\s*:""", re.MULTILINE
+)
+
+sources = click.argument(
+    "sources", metavar="[SRC]...", nargs=-1, type=click.Path(exists=True, path_type=Path)
+)
 optimisation = click.option(
     "-O",
     "level",
@@ -22,25 +35,59 @@ optimisation = click.option(
     metavar="LEVEL",
     help="-O0 skips the optional passes. The results are the same.",
 )
-
-
-dialect = click.option("--dialect", type=click.Choice(DIALECTS), help="Follow that engine's flow rules.")
+dialect = click.option(
+    "--dialect",
+    type=click.Choice(DIALECTS),
+    callback=lambda context, option, given: given or project().dialect,
+    help="Follow that engine's flow rules.",
+)
 ignore = click.option(
-    "--ignore", metavar="CODE", multiple=True, help="Leave out the warnings with this code."
+    "--ignore",
+    metavar="CODE",
+    multiple=True,
+    callback=lambda context, option, given: (*given, *project().ignore),
+    help="Leave out the warnings with this code.",
+)
+strict = click.option(
+    "--strict/--no-strict",
+    default=None,
+    callback=lambda context, option, given: project().strict if given is None else given,
+    help="Fail on warnings too.",
 )
 
 
+def given_or_configured(given: Sequence[Path]) -> Sequence[Path]:
+    if paths := given or project().source_paths():
+        return paths
+    raise click.UsageError("name the workflows, or list them as `sources` in [tool.swfc] of pyproject.toml")
+
+
 def check_all(paths: Iterable[Path], options: Options) -> tuple[dict[Path, Checked], list[Diagnostic]]:
-    """The sources that have no errors, and the diagnostics of all."""
-    good: dict[Path, Checked] = {}
-    found: list[Diagnostic] = []
-    for path in {path.resolve(): path for path in paths}.values():
-        try:
-            good[path] = check_file(path, options)
-            found += good[path].diagnostics
-        except CompileError as error:
-            found += error.diagnostics
-    return good, list(dict.fromkeys(found))
+    """The sources that have no errors, and the diagnostics of all. A folder stands for its workflows."""
+    try:
+        check_codes(options.ignore)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    results: dict[Path, tuple[Path, Checked | CompileError]] = {}
+    for path in paths:
+        found = list(_workflows_in(path, options)) if path.is_dir() else [(path, _checked(path, options))]
+        if not found:
+            raise click.UsageError(f"there is no workflow in the folder {path}")
+        for file, result in found:
+            results.setdefault(file.resolve(), (file, result))
+    good = {file: result for file, result in results.values() if isinstance(result, Checked)}
+    return good, list(dict.fromkeys(each for _, result in results.values() for each in result.diagnostics))
+
+
+def by_module(good: Mapping[Path, Checked]) -> dict[str, Program]:
+    programs: dict[str, tuple[Path, Program]] = {}
+    for path, checked in good.items():
+        for program in checked.programs:
+            other, first = programs.setdefault(program.name, (path, program))
+            if first is not program:
+                clash = f"{other} and {path} would both become {program.name}.py"
+                raise click.ClickException(f"{clash}: rename one workflow, or compile them separately")
+    return {name: program for name, (_, program) in programs.items()}
 
 
 def show(diagnostics: Sequence[Diagnostic]) -> None:
@@ -48,14 +95,47 @@ def show(diagnostics: Sequence[Diagnostic]) -> None:
         click.echo(render(diagnostics, color=sys.stderr.isatty()).rstrip("\n") + "\n", err=True)
 
 
-def show_and_stop_on_errors(diagnostics: Sequence[Diagnostic]) -> None:
+def show_and_stop_on_errors(diagnostics: Sequence[Diagnostic], strict: bool = False) -> None:
     show(diagnostics)
-    if any(found.severity == "error" for found in diagnostics):
+    if fails(diagnostics, strict):
         click.echo(summary(diagnostics), err=True)
         sys.exit(1)
+
+
+def fails(diagnostics: Sequence[Diagnostic], strict: bool) -> bool:
+    return any(strict or found.severity == "error" for found in diagnostics)
 
 
 def summary(diagnostics: Sequence[Diagnostic]) -> str:
     counts = {word: sum(found.severity == word for found in diagnostics) for word in ("error", "warning")}
     parts = [f"{number} {word}{'s' * (number != 1)}" for word, number in counts.items() if number]
     return f"Found {' and '.join(parts) or 'no problems'}."
+
+
+def _checked(path: Path, options: Options) -> Checked | CompileError:
+    try:
+        return check_file(path, options)
+    except CompileError as error:
+        return error
+
+
+def _workflows_in(folder: Path, options: Options) -> Iterator[tuple[Path, Checked | CompileError]]:
+    """Schemas, documents and sample data lie among workflows, and are passed over."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_private(Path(parent, name)))
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
+                result = _checked(path, options)
+                if isinstance(result, Checked) or _is_meant_as_workflow(path, result):
+                    yield path, result
+
+
+def _is_private(folder: Path) -> bool:
+    return folder.name.startswith(".") or folder.name == "node_modules" or (folder / "pyvenv.cfg").exists()
+
+
+def _is_meant_as_workflow(path: Path, error: CompileError) -> bool:
+    if any(found.code == "not-a-workflow" and Path(found.file) == path for found in error.diagnostics):
+        return False
+    text = file_text(path, Report(), path.name)
+    return text is None or _WORKFLOW_KEY.search(text) is not None

@@ -1,0 +1,99 @@
+"""`[tool.swfc]`, from the nearest `pyproject.toml` that has it."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..frontend import DIALECTS
+from ..source.suggest import choices, suggest
+
+_KINDS = {list: "a list of strings", str: "a string", bool: "true or false"}
+_KEYS = {
+    "sources": list,
+    "output": str,
+    "standalone": bool,
+    "name": str,
+    "version": str,
+    "dialect": str,
+    "ignore": list,
+    "strict": bool,
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    file: Path = Path("pyproject.toml")
+    sources: tuple[str, ...] = ()
+    output: str | None = None
+    standalone: bool = False
+    name: str | None = None
+    version: str | None = None
+    dialect: str | None = None
+    ignore: tuple[str, ...] = ()
+    strict: bool = False
+
+    def path(self, written: str) -> Path:
+        return Path(os.path.normpath(self.file.parent / written))
+
+    def source_paths(self) -> list[Path]:
+        found = []
+        for written in self.sources:
+            path = self.path(written)
+            pattern = written and not Path(written).is_absolute() and not path.exists()
+            matches = sorted(self.file.parent.glob(written)) if pattern else [path] * path.exists()
+            if not matches:
+                raise click.UsageError(f"{self.file}: nothing matches the source `{written}`")
+            found += matches
+        return found
+
+
+def project() -> Project:
+    """Read once for each command."""
+    shared = click.get_current_context().meta
+    if __name__ not in shared:
+        shared[__name__] = _nearest()
+    found: Project = shared[__name__]
+    return found
+
+
+def _nearest() -> Project:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        file = Path(os.path.relpath(folder / "pyproject.toml"))
+        if not file.is_file():
+            continue
+        try:
+            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise click.UsageError(f"cannot read {file}: {error}") from None
+        match document:
+            case {"tool": {"swfc": dict(table)}, "project": {"version": str(version)}}:
+                return _checked(file, {"version": version} | table)
+            case {"tool": {"swfc": dict(table)}}:
+                return _checked(file, table)
+            case {"tool": {"swfc": _}}:
+                raise click.UsageError(f"{file}: `tool.swfc` must be a table: write [tool.swfc]")
+    return Project()
+
+
+def _checked(file: Path, table: dict[str, Any]) -> Project:
+    def refusal(problem: str) -> click.UsageError:
+        return click.UsageError(f"{file}, in [tool.swfc]: {problem}")
+
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if key not in _KEYS:
+            raise refusal(f"unknown key `{key}`: {suggest(key, _KEYS, f'expected {choices(_KEYS)}')}")
+        kind = _KEYS[key]
+        value = [value] if kind is list and isinstance(value, str) else value
+        if not isinstance(value, kind) or (
+            isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        ):
+            raise refusal(f"`{key}` must be {_KINDS[kind]}")
+        values[key] = tuple(value) if isinstance(value, list) else value
+    if values.get("dialect") not in (None, *DIALECTS):
+        raise refusal(f"`dialect` must be {choices(DIALECTS)}")
+    return Project(file, **values)

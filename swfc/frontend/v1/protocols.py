@@ -1,16 +1,18 @@
-"""The arguments of AsyncAPI, gRPC, A2A and MCP calls."""
+"""Calls by protocol, and the arguments of AsyncAPI and gRPC."""
 
+import json
 from collections.abc import Callable
+from pathlib import PurePosixPath
 
-from ...expressions.tree import Expr
+from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
-from . import events
+from . import agent_calls, events
 from .authentication import authentication
-from .resources import endpoint, resource
-from .shapes import Shape, anything, count, list_of, mapping, one_of, record, text
+from .resources import locate, resource
+from .shapes import Shape, anything, count, mapping, one_of, record, text, typed
 from .site import Site, Task
 from .values import duration, expression
 
@@ -18,60 +20,37 @@ _BROKERS = (
     "amqp amqp1 anypointmq googlepubsub http ibmmq jms kafka mercure mqtt mqtt5 nats pulsar redis sns "
     "solace sqs stomp ws"
 )
-_A2A_METHODS = (
-    "message/send",
-    "message/stream",
-    *(f"tasks/{verb}" for verb in ("get", "list", "cancel", "resubscribe")),
-    *(f"tasks/pushNotificationConfig/{verb}" for verb in ("set", "get", "list", "delete")),
-    "agent/getAuthenticatedExtendedCard",
-)
-_MCP_METHODS = (
-    "tools/list",
-    "tools/call",
-    "prompts/list",
-    "prompts/get",
-    "resources/list",
-    "resources/read",
-    "resources/templates/list",
-)
 
-_GRPC = record(
-    {
-        "proto": resource,
-        "service": record(
-            {"name": text, "host": text, "port": count, "authentication": authentication}, ("name", "host")
-        ),
-        "method": text,
-        "arguments": mapping,
-        "authentication": authentication,
-    },
-    ("proto", "service", "method"),
-)
-_A2A = record(
-    {"agentCard": resource, "server": endpoint, "method": one_of(*_A2A_METHODS), "parameters": mapping},
-    ["method"],
-)
-_MCP = record(
-    {
-        "protocolVersion": text,
-        "method": one_of(*_MCP_METHODS),
-        "parameters": mapping,
-        "timeout": duration,
-        "transport": record(
-            {
-                "http": record({"endpoint": endpoint, "headers": mapping}, ["endpoint"]),
-                "stdio": record(
-                    {"command": text, "arguments": list_of(text), "environment": mapping}, ["command"]
-                ),
-                "options": mapping,
-            },
-            (),
-            ("http", "stdio"),
-        ),
-        "client": record({"name": text, "version": text}, ("name", "version")),
-    },
-    ("method", "transport"),
-)
+_GRPC: dict[str, Shape] = {
+    "service": record(
+        {"name": text, "host": text, "port": count, "authentication": authentication}, ("name", "host")
+    ),
+    "method": text,
+    "arguments": typed("a mapping, a list or `${ }`", dict, list),
+    "authentication": authentication,
+}
+
+
+def _grpc(task: Task, node: Node) -> tuple[str, Expr]:
+    site, unit = task.site, task.site.unit
+    entries = site.fields.mapping(node, ("proto", *_GRPC), ("proto", "service", "method"))
+    fields = {key: _GRPC[key](site, item) for key, item in entries.items() if key in _GRPC}
+    given = entries.get("service", node).value
+    service = given if isinstance(given, dict) else {}
+    if "authentication" in entries and "authentication" in service:
+        site.fields.clash("authentication", entries["authentication"], "service.authentication")
+    proto = locate(site, entries["proto"]) if "proto" in entries else None
+    if isinstance(proto, Node):
+        embedded = unit.folder.proto(
+            proto,
+            service.get("name", Node(None, node.span)),
+            entries.get("method", Node(None, node.span)),
+            entries.get("arguments"),
+            computed=lambda item: isinstance(item.value, str) and (unit.loose or "${" in item.value),
+        )
+        name = PurePosixPath(str(proto.value)).name
+        proto = unit.compilation.constant(json.dumps(embedded), name, lambda: Literal(embedded))
+    return "grpc", build.record({"proto": proto or NULL, **fields})
 
 
 def _on_each_message(site: Site, node: Node) -> Expr:
@@ -79,7 +58,9 @@ def _on_each_message(site: Site, node: Node) -> Expr:
     return NULL
 
 
-def _asyncapi(task: Task, node: Node) -> Expr:
+def _asyncapi(task: Task, node: Node) -> tuple[str, Expr]:
+    task.site.unit.not_performed(task.entries["call"], "`call: asyncapi`")
+
     def foreach(site: Site, iterator: Node) -> Expr:
         events.Iterator(task, iterator, ("with", "subscription", "foreach"))
         return NULL
@@ -105,17 +86,17 @@ def _asyncapi(task: Task, node: Node) -> Expr:
         ("channel", "operation"),
         ("message", "subscription"),
     )
-    return shape(task.site, node)
+    return "asyncapi", shape(task.site, node)
 
 
-CALLS: dict[str, Callable[[Task, Node], Expr]] = {
+# Each gives the kind of the effect, and its arguments.
+CALLS: dict[str, Callable[[Task, Node], tuple[str, Expr]]] = {
     "asyncapi": _asyncapi,
-    "grpc": lambda task, node: _GRPC(task.site, node),
-    "a2a": lambda task, node: _A2A(task.site, node),
-    "mcp": lambda task, node: _MCP(task.site, node),
+    "grpc": _grpc,
+    "a2a": agent_calls.a2a,
+    "mcp": agent_calls.mcp,
 }
 
 
 def call(task: Task, name: str, arguments: Node) -> ir.Block:
-    task.site.unit.not_performed(task.entries["call"], f"`call: {name}`")
-    return (ir.Assign(DATA, build.perform(name, CALLS[name](task, arguments))),)
+    return (ir.Assign(DATA, build.perform(*CALLS[name](task, arguments))),)

@@ -1,0 +1,113 @@
+"""`call: a2a`. The arguments have one of three forms:
+
+{"method", "parameters", and "agentCard" or "server"}   the DSL's
+{"agent": URL, "input", "authentication"}               one message, answered with the content of the reply
+{"endpoint", "input", "task", "poll"}                   EventMesh's REST dialect
+"""
+
+import asyncio
+
+from .. import jq
+from ..errors import Fault, Json
+from . import a2a_eventmesh
+from .a2a_agents import CARD_PATH, Agent, ask, at, discover
+from .a2a_shapes import INTERRUPTED, MESSAGE, METHODS, TERMINAL, state_of
+from .arguments import mapping, string, wrong
+from .context import CallContext
+from .credentials import conceal
+from .jsonrpc import Endpoint, as_runtime_errors, deadline, endpoint_of
+
+_FIRST_POLL = 0.05
+_SLOWEST_POLL = 2.0
+
+
+async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    with as_runtime_errors():
+        if "endpoint" in args:
+            return await a2a_eventmesh.perform(args, context, key)
+        if "agent" in args:
+            return await _delegate(args, context, key)
+        name = string(args.get("method"), "method")
+        if name not in METHODS:
+            raise Fault("expression", f"`method` is {name[:60]!r}, which is not a method of A2A")
+        parameters = _completed(name, mapping(args.get("parameters"), "parameters"), key)
+        if "agentCard" in args:
+            source = endpoint_of(args["agentCard"], "agentCard.endpoint")
+            agent = await discover(source.below(CARD_PATH) if source.url.path == "/" else source, context)
+        else:
+            agent = at(endpoint_of(args.get("server"), "server"), args["server"])
+        return await ask(agent, name, parameters, context)
+
+
+def _completed(name: str, given: dict[str, Json], key: str) -> dict[str, Json]:
+    required, parameters = METHODS[name].required, dict(given)
+    if "id" in required and "id" not in given and "taskId" in given:
+        parameters["id"] = parameters.pop("taskId")
+    for field in required:
+        value, is_object = parameters.get(field), field in ("message", "pushNotificationConfig")
+        if not isinstance(value, dict if is_object else str) or value == "":
+            wanted = "an object" if is_object else "a string that is not empty"
+            raise wrong(f"parameters.{field}", wanted, value)
+    if "message" in required:
+        # The key is the same when a durable run makes the call again, so the agent can tell a repeat.
+        written = {field: value for field, value in parameters["message"].items() if value is not None}
+        parameters["message"] = MESSAGE.to_dsl({"messageId": key, "role": "user"} | written)
+    return parameters
+
+
+async def _delegate(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    source = endpoint_of({"uri": args["agent"], "authentication": args.get("authentication")}, "agent")
+    async with deadline(context.resources.settings.call_timeout, str(Agent(source))):
+        agent = await _located(source, context)
+        parameters = _completed(
+            "message/send", {"message": {"parts": [_part(args.get("input"), agent)]}}, key
+        )
+        reply = await ask(agent, "message/send", parameters, context)
+        pause = _FIRST_POLL
+        while state_of(reply) not in (None, *TERMINAL, *INTERRUPTED):
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _SLOWEST_POLL)
+            reply = await ask(agent, "tasks/get", {"id": reply.get("id")}, context)
+    state = state_of(reply)
+    if state is None:
+        return _content([reply])
+    said = [reply["status"].get("message")]
+    if state != "completed":
+        detail = conceal(jq.tostring(_content(said) or "It gave no reason"), source.headers, context.secrets)
+        raise Fault("runtime", detail, title=f"{agent} left its task in the state {state}")
+    artifacts = reply.get("artifacts")
+    return _content(artifacts if artifacts and isinstance(artifacts, list) else said)
+
+
+async def _located(source: Endpoint, context: CallContext) -> Agent:
+    """The address is that of a card, of the folder that has the well-known one, or of the agent itself."""
+    if source.url.path.endswith(".json"):
+        return await discover(source, context)
+    try:
+        return await discover(source.below(CARD_PATH), context)
+    except Fault as fault:
+        if fault.problem["status"] not in (404, 405):
+            raise
+    return Agent(source)
+
+
+def _part(value: Json, agent: Agent) -> Json:
+    modes = agent.card.get("defaultInputModes")
+    only_text = isinstance(modes, list) and modes and all(str(mode).startswith("text") for mode in modes)
+    return {"data": value} if isinstance(value, dict) and not only_text else {"text": jq.tostring(value)}
+
+
+def _content(holders: list[Json]) -> Json:
+    """Of messages or artifacts: the data, or else the text, or else the files. Several make an array."""
+    parts = [
+        part
+        for holder in holders
+        if isinstance(holder, dict) and isinstance(holder.get("parts"), list)
+        for part in holder["parts"]
+        if isinstance(part, dict)
+    ]
+    data, texts, files = ([part[kind] for part in parts if kind in part] for kind in ("data", "text", "file"))
+    if texts and not data:
+        return a2a_eventmesh.value_of("".join(map(jq.tostring, texts)))
+    found = data or files
+    return found[0] if len(found) == 1 else found or None

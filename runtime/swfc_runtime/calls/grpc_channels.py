@@ -1,0 +1,134 @@
+"""One gRPC call, with JSON going in and coming out."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import grpc
+from google.protobuf import json_format
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError, EncodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+
+from ..errors import Fault, Json, Kind
+from .connections import MOST_IDLE, too_large
+from .context import CallContext, Resources
+from .credentials import conceal
+
+Address = tuple[str, bool]
+"""`host:port`, and whether to use TLS."""
+
+# As google/rpc/code.proto maps them. The others are 500.
+_STATUSES = {
+    "CANCELLED": 499,
+    "INVALID_ARGUMENT": 400,
+    "DEADLINE_EXCEEDED": 408,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "PERMISSION_DENIED": 403,
+    "UNAUTHENTICATED": 401,
+    "RESOURCE_EXHAUSTED": 429,
+    "FAILED_PRECONDITION": 400,
+    "ABORTED": 409,
+    "OUT_OF_RANGE": 400,
+    "UNIMPLEMENTED": 501,
+    "UNAVAILABLE": 503,
+}
+
+
+async def invoke(
+    address: Address,
+    method: MethodDescriptor,
+    arguments: Json,
+    metadata: dict[str, str],
+    context: CallContext,
+) -> Json:
+    path = f"/{method.containing_service.full_name}/{method.name}"
+    settings = context.resources.settings
+
+    def failure(what: str, detail: str, kind: Kind = "communication", status: int | None = None) -> Fault:
+        title = conceal(f"gRPC {address[0]}{path} {what}", metadata, context.secrets)
+        return Fault(kind, conceal(detail, metadata, context.secrets), status=status, title=title)
+
+    several = method.client_streaming and isinstance(arguments, list)
+    try:
+        requests = [_encoded(method, each) for each in (arguments if several else [arguments])]
+    except (json_format.ParseError, EncodeError) as error:
+        raise failure("was given arguments that do not suit it", str(error), "validation") from None
+    replies, size = [], 0
+    try:
+        async with _channel(address, context.resources) as channel:
+            # On the wire, every kind of method is a stream each way.
+            start: grpc.aio.StreamStreamMultiCallable[bytes, bytes] = channel.stream_stream(path)
+            call = start(iter(requests), timeout=settings.call_timeout, metadata=tuple(metadata.items()))
+            async for reply in call:
+                # Five bytes frame each message, so that empty ones count too.
+                if (size := size + len(reply) + 5) > settings.reply_limit:
+                    raise too_large(settings.reply_limit)
+                replies.append(_decoded(method, reply))
+    except grpc.aio.AioRpcError as error:
+        code, detail = error.code().name, error.details() or "The server gave no reason"
+        if code == "RESOURCE_EXHAUSTED" and f"vs. {settings.reply_limit})" in detail:
+            raise failure("failed", str(too_large(settings.reply_limit))) from None
+        kind: Kind = "timeout" if code == "DEADLINE_EXCEEDED" else "communication"
+        raise failure(f"ended with {code}", detail, kind, _STATUSES.get(code)) from None
+    except (ValueError, TypeError, DecodeError, json_format.Error) as error:
+        raise failure("gave a reply that cannot be read", str(error)) from None
+    if method.server_streaming:
+        return replies
+    if len(replies) != 1:
+        raise failure("failed", f"It gave {len(replies)} replies, where the .proto file promises one")
+    return replies[0]
+
+
+def _encoded(method: MethodDescriptor, value: Json) -> bytes:
+    message: Message = GetMessageClass(method.input_type)()
+    if value is not None:
+        if not isinstance(value, dict) and method.input_type.file.package != "google.protobuf":
+            raise json_format.ParseError(f"A `{method.input_type.full_name}` is written as an object")
+        json_format.ParseDict(value, message, descriptor_pool=method.input_type.file.pool)
+    return message.SerializeToString()
+
+
+def _decoded(method: MethodDescriptor, reply: bytes) -> Json:
+    return json_format.MessageToDict(
+        GetMessageClass(method.output_type).FromString(reply),
+        always_print_fields_with_no_presence=True,
+        preserving_proto_field_name=True,
+        descriptor_pool=method.output_type.file.pool,
+        unquote_int64_if_possible=True,
+    )
+
+
+@asynccontextmanager
+async def _channel(address: Address, resources: Resources) -> AsyncIterator[grpc.aio.Channel]:
+    """One that has failed is not kept: it would refuse a workflow's retries until its own backoff ends."""
+    idle: deque[tuple[Address, grpc.aio.Channel]] = resources.shared("grpc", deque, _close_all)
+    if held := next((each for each in idle if each[0] == address), None):
+        idle.remove(held)
+    channel = held[1] if held else _open(address, resources.settings.reply_limit)
+    try:
+        yield channel
+    except BaseException:
+        await channel.close(None)
+        raise
+    idle.appendleft((address, channel))
+    if len(idle) > MOST_IDLE:
+        await idle.pop()[1].close(None)
+
+
+def _open(address: Address, limit: int) -> grpc.aio.Channel:
+    # Without the scheme, a host named `unix` would be taken for one.
+    target = f"dns:///{address[0]}"
+    options = [
+        ("grpc.max_receive_message_length", min(limit, 2**31 - 1)),
+        ("grpc.use_local_subchannel_pool", 1),
+    ]
+    if address[1]:
+        return grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), options)
+    return grpc.aio.insecure_channel(target, options)
+
+
+async def _close_all(idle: deque[tuple[Address, grpc.aio.Channel]]) -> None:
+    while idle:
+        await idle.pop()[1].close(None)

@@ -1,0 +1,163 @@
+"""JSON-RPC over HTTP, as A2A and MCP use it: a reply is one message, or an event stream of them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+import httpx
+from httpx_sse import EventSource
+
+from .. import jq
+from ..errors import Fault, Json
+from .arguments import mapping, string
+from .authentication import authenticated
+from .connections import EVENT_STREAM
+from .context import CallContext
+from .exchange import Refused, Reply, Request, failure, parse_url, send
+from .media import decode_text, encode_body, parse_json
+
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+
+Take = Callable[[Json], Awaitable[bool]]
+"""Takes one message, and says whether it is the last that is wanted. It may raise `Rejected`."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: httpx.URL
+    policy: Json = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def with_headers(self, headers: dict[str, str]) -> "Endpoint":
+        return replace(self, headers=self.headers | headers)
+
+    def below(self, path: str) -> "Endpoint":
+        """The path is percent-encoded already."""
+        base, mark, query = self.url.raw_path.partition(b"?")
+        return replace(
+            self, url=self.url.copy_with(raw_path=base.rstrip(b"/") + path.encode() + mark + query)
+        )
+
+
+class Rejected(Fault):
+    """The server understood the request, and says that it failed. `code` is its JSON-RPC error code."""
+
+    def __init__(self, detail: str, code: Json = None, status: int | None = None) -> None:
+        super().__init__("runtime", detail, status=status)
+        self.code = code
+
+
+def endpoint_of(value: Json, name: str) -> Endpoint:
+    """For `{"uri": ..., "authentication": ...}`."""
+    fields = mapping(value, name)
+    url, written = parse_url(string(fields.get("uri"), name), name)
+    headers = {"authorization": written.header} if written else {}
+    return Endpoint(url, fields.get("authentication"), headers)
+
+
+def request(method: str, parameters: Json, number: int = 1) -> dict[str, Json]:
+    return {"jsonrpc": "2.0", "id": number, "method": method} | ({"params": parameters} if parameters else {})
+
+
+def result_of(response: Json) -> Json:
+    match response:
+        case {"error": error} if error is not None:
+            raise _rejected(error)
+        case {"result": result}:
+            return result
+    raise ValueError("The reply is not a JSON-RPC response")
+
+
+def _rejected(error: Json, status: int | None = None) -> Rejected:
+    if not isinstance(error, dict):
+        return Rejected(jq.tostring(error), status=status)
+    code = error.get("code")
+    data = "" if error.get("data") in (None, "") else f": {jq.tostring(error['data'])}"
+    return Rejected(f"{error.get('message') or 'Error'} (code {code}){data}", code, status)
+
+
+async def exchange(
+    endpoint: Endpoint,
+    body: Json,
+    context: CallContext,
+    take: Take | None = None,
+    *,
+    method: str = "POST",
+    timeout: float | None = None,
+) -> Reply:
+    """Send the body, unless it is None, and hand each message of the reply to `take`."""
+
+    async def read(response: httpx.Response) -> None:
+        async with aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                if event.data and take and await take(_parsed(event.data.encode(), "")):
+                    break
+
+    headers = {"accept": f"application/json, {EVENT_STREAM}", "accept-encoding": "identity"}
+    content = None
+    if body is not None:
+        content, headers["content-type"] = encode_body(body, "application/json")
+    sent = Request(method, endpoint.url, headers | endpoint.headers, content, read if take else None)
+
+    async def attempt(signed: Request) -> Reply:
+        nonlocal sent
+        sent = signed
+        return await send(signed, context, follow=True, timeout=timeout)
+
+    try:
+        try:
+            reply = await authenticated(sent, endpoint.policy, context, attempt)
+        except Refused as refused:
+            raise _explained(refused) from None
+        if take and reply.body:
+            await take(_parsed(reply.body, reply.content_type))
+    except Rejected as error:
+        what = "answered with an error"
+        status = error.problem["status"]
+        error.problem = failure(
+            sent, what, str(error), context.secrets, kind="runtime", status=status
+        ).problem
+        raise
+    except ValueError as error:
+        raise failure(sent, "gave a reply that cannot be read", str(error), context.secrets) from None
+    return reply
+
+
+def _parsed(body: bytes, content_type: str) -> Json:
+    try:
+        return parse_json(decode_text(body, content_type))
+    except ValueError as error:
+        raise ValueError(f"The reply is {error}") from None
+
+
+def _explained(refused: Refused) -> Fault:
+    """Some servers send a JSON-RPC error under a failing HTTP status."""
+    with suppress(ValueError):
+        match _parsed(refused.reply.body, refused.reply.content_type):
+            case {"error": {"code": _, "message": _} as error}:
+                return _rejected(error, refused.reply.status)
+    return refused
+
+
+@contextmanager
+def as_runtime_errors() -> Iterator[None]:
+    """The DSL gives a failed A2A or MCP call the type `runtime`, where HTTP has `communication`."""
+    try:
+        yield
+    except Fault as fault:
+        if fault.problem.get("kind") == "communication":
+            fault.problem["kind"] = "runtime"
+        raise
+
+
+@asynccontextmanager
+async def deadline(seconds: float, what: str) -> AsyncIterator[None]:
+    """For a call that is made of several exchanges."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        detail = f"No complete reply came within {seconds:g} seconds"
+        raise Fault("timeout", detail, title=f"{what} timed out") from None

@@ -1,0 +1,155 @@
+"""Embedding a local `.proto` file with its imports, and checking a call against it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from swfc_runtime.calls import grpc_protos
+from swfc_runtime.calls.grpc_protos import MOST_FILES, ProtoError, Unknown
+
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from ...source.positions import Source
+from ...source.reader import file_text
+from ...source.suggest import suggest
+from .files import spot
+
+IsComputed = Callable[[Node], bool]
+
+_PLACED = re.compile(r"(?:\./)?(.+?):(\d+):(\d+): (.*)")
+
+
+class Proto:
+    """The files are embedded as text, so that a module is the same whether or not protoc is installed."""
+
+    def __init__(self, path: Path, folder: Path, uri: Node, report: Report) -> None:
+        self._path, self._folder, self._uri, self._report = path, folder, uri, report
+        self._sources: dict[str, Source] = {}
+        self._services: dict[str, Any] | None = None
+        self.embedded: dict[str, Any] = {"missing": uri.value}
+        if self._gather():
+            files = {name: source.text for name, source in self._sources.items()}
+            self.embedded = {"main": path.name, "files": files}
+            self._compile(files)
+
+    def _gather(self) -> bool:
+        wanted = [(self._path.name, self._path)]
+        for name, path in wanted:
+            shown = self._shown(path)
+            if (text := file_text(path, self._report, shown)) is None:
+                return False
+            source = self._sources[name] = Source(shown, re.sub(r"\r\n?", "\n", text))
+            for imported in grpc_protos.imports(source.text):
+                if any(imported == known for known, _ in wanted):
+                    continue
+                start = source.text.find(imported)
+                span = source.span(start, start + len(imported))
+                if len(wanted) == MOST_FILES:
+                    message = f"imports reach more than {MOST_FILES} files"
+                    self._report.error(span, "limit", message, "import only what the service needs")
+                    return False
+                if (found := self._find(imported)) is None:
+                    hint = f"put it beside `{self._path.name}`, or in a folder above that"
+                    self._report.warning(span, "missing-file", f"cannot find the file `{imported}`", hint)
+                    self.embedded = {"missing": imported}
+                    return False
+                wanted.append((imported, found))
+        return True
+
+    def _find(self, name: str) -> Path | None:
+        """An import starts from a root that the file does not name."""
+        return next((root / name for root in self._path.parents if os.path.isfile(root / name)), None)
+
+    def _shown(self, path: Path) -> str:
+        beside = os.path.dirname(self._uri.span.source.name)
+        return os.path.normpath(os.path.join(beside, os.path.relpath(path, self._folder)))
+
+    def _compile(self, files: dict[str, str]) -> None:
+        if not grpc_protos.is_installed():
+            message = f"calls to `{self._uri.value}` cannot be checked without protoc"
+            self._report.warning(self._uri.span, "missing-extra", message, "run: pip install 'swfc[grpc]'")
+            return
+        try:
+            self._services = grpc_protos.services(self._path.name, files)
+        except ProtoError as error:
+            placed = [found for line in str(error).splitlines() if (found := _PLACED.fullmatch(line))]
+            placed = [found for found in placed if found[1] in self._sources]
+            for found in placed:
+                source = self._sources[found[1]]
+                line = min(int(found[2]), len(source.lines)) - 1
+                span = source.span(source.line_starts[line] + min(int(found[3]) - 1, len(source.lines[line])))
+                self._report.error(span, "invalid-proto", found[4].rstrip("."), "correct the .proto file")
+            if not placed:
+                self._report.error(self._uri.span, "invalid-proto", str(error), "correct the .proto file")
+
+    def check(
+        self, service: Node, method: Node, arguments: Node | None, computed: IsComputed, report: Report
+    ) -> None:
+        """Only what is not `computed` at run time is checked."""
+        if self._services is None or not isinstance(service.value, str) or "${" in service.value:
+            return
+        try:
+            owner = grpc_protos.service_named(service.value, self._services)
+            if not isinstance(method.value, str) or "${" in method.value:
+                return
+            found = grpc_protos.method_named(method.value, owner)
+        except Unknown as error:
+            hint = suggest(error.name, error.known) if error.known else f"declare the {error.noun} in it"
+            span = (service if error.noun == "service" else method).span
+            report.error(span, "unknown-operation", f"`{self._uri.value}` has {error}", hint)
+            return
+        if arguments is None:
+            return
+        if isinstance(arguments.value, list) and not found.client_streaming:
+            message = f"`{found.name}` takes one message, not a stream of them"
+            report.error(spot(arguments), "invalid-value", message, "write a mapping of its fields")
+            return
+        for each in arguments.value if isinstance(arguments.value, list) else [arguments]:
+            _check_message(found.input_type, each, computed, report)
+
+
+def _check_message(descriptor: Any, node: Node, computed: IsComputed, report: Report) -> None:
+    from google.protobuf import json_format, message_factory
+
+    if not isinstance(node.value, dict) or not _has_fields(descriptor):
+        return
+    fields = {name: field for field in descriptor.fields for name in (field.json_name, field.name)}
+    for name, item in node.value.items():
+        if (field := fields.get(name)) is None:
+            known = [field.name for field in descriptor.fields]
+            hint = suggest(name, known) if known else "it has no fields"
+            report.error(item.place, "unknown-parameter", f"`{descriptor.name}` has no field `{name}`", hint)
+            continue
+        inner = item.value if isinstance(item.value, list) else [item]
+        fits = isinstance(item.value, list) == field.is_repeated
+        if fits and _has_fields(field.message_type) and all(isinstance(each.value, dict) for each in inner):
+            for each in inner:
+                _check_message(field.message_type, each, computed, report)
+        elif not any(map(computed, _scalars(item))):
+            try:
+                message = message_factory.GetMessageClass(descriptor)()
+                json_format.ParseDict({name: item.plain()}, message, descriptor_pool=descriptor.file.pool)
+            except json_format.ParseError as error:
+                reason = str(error).partition("\n")[0].removeprefix(f"Failed to parse {name} field: ")
+                hint = f"write a value of the type that `{descriptor.file.name}` gives it"
+                text = f"this does not suit `{descriptor.name}.{name}`: {reason.rstrip('.')}"
+                report.error(spot(item), "invalid-value", text, hint)
+
+
+def _has_fields(descriptor: Any) -> bool:
+    """Maps and the well-known types have JSON forms of their own."""
+    return (
+        bool(descriptor)
+        and descriptor.file.package != "google.protobuf"
+        and not descriptor.GetOptions().map_entry
+    )
+
+
+def _scalars(node: Node) -> Iterator[Node]:
+    if isinstance(node.value, dict | list):
+        for item in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _scalars(item)
+    else:
+        yield node

@@ -45,6 +45,14 @@ def sent_authorization(request: Request) -> Authorization | None:
     return Authorization(scheme, parameter) if scheme else None
 
 
+def revealed(output: Json, sent: Authorization | None, reveal: Json) -> Json:
+    """A call's answer, with as much of `$authorization` as is read: all of it, its `scheme`, or nothing."""
+    if not reveal:
+        return output
+    described = sent and ({"scheme": sent.scheme} if reveal == "scheme" else sent._asdict())
+    return {"output": output, "authorization": described}
+
+
 def _signed(request: Request, header: str) -> Request:
     return replace(request, headers=request.headers | {"authorization": header})
 

@@ -6,7 +6,7 @@ from base64 import b64encode
 from ..errors import Fault, Json
 from ..uris import encode
 from .arguments import flag, mapping, pairs, scalar, string
-from .authentication import authenticated, sent_authorization
+from .authentication import authenticated, revealed, sent_authorization
 from .context import CallContext
 from .credentials import conceal, is_credential
 from .exchange import Reply, Request, failure, parse_url, send
@@ -40,10 +40,9 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
 
     async def attempt(request: Request) -> Json:
         result = _output(output, request, await send(request, context, follow=follow), context)
-        if not flag(args.get("reveal"), "reveal"):
-            return result
-        authorization = written if policy is None else sent_authorization(request)
-        return {"output": result, "authorization": authorization and authorization._asdict()}
+        return revealed(
+            result, written if policy is None else sent_authorization(request), args.get("reveal")
+        )
 
     return await authenticated(Request(method, url, headers, body), policy, context, attempt)
 

@@ -9,6 +9,7 @@ from ...ir.build import DATA
 from ...source.nodes import Node
 from ...source.suggest import nearest, within_two_edits
 from ..embedding import check_parameters
+from ..policies import names_policy, policy_file
 from . import catalogs, protocols, resources, shapes
 from .authentication import authentication
 from .site import Site, Task
@@ -106,6 +107,9 @@ def _function(task: Task, name: str, target: Node, arguments: Node | None) -> ir
     if name in unit.functions:
         unit.used.add(unit.definitions["functions"][name])
         return _call_function(name, unit.functions[name], given)
+    if names_policy(name):
+        policy = policy_file(unit.compilation, unit.folder, target)
+        return (ir.Assign(DATA, policy.decide(given or DATA, target.span)),) if policy else ()
     if catalogs.is_reference(name):
         function = catalogs.function(task, target)
         return () if function is None else _call_function(name, function, given)

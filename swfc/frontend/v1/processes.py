@@ -91,7 +91,8 @@ def _code(site: Site, node: Node, language: str, code: str) -> Expr:
         _check_python(site, node, code)
     if "\n" not in code.strip():
         return Literal(code)
-    return resources.constant(site.unit, node, f"{site.pointer.rpartition('/')[2]} script", lambda: code)
+    name = site.pointer.rpartition("/")[2].partition(":")[0]
+    return resources.constant(site.unit, node, f"{name} script", lambda: code)
 
 
 def _check_python(site: Site, node: Node, code: str) -> None:

@@ -154,6 +154,8 @@ class Task:
     tasks: TaskList
     branch: Callable[[Site, str, Node, ir.Block], ir.Task]
     """Lowers one task, with what to do if it is skipped."""
+    reads_credential: bool = False
+    """Whether anything reads `$authorization.parameter`."""
 
     @property
     def name(self) -> str:

@@ -86,6 +86,7 @@ class _Stages:
         self._choice = site.unit.compilation.local(f"{self._name} then")
         self._choices: dict[str, ir.Block] = {}
         self._deferred = False
+        self._reads_credential = False
 
     def lower(self, kind: str | None, skipped: ir.Block) -> ir.Block:
         entries, name = self._entries, self._name
@@ -110,6 +111,7 @@ class _Stages:
             self._then,
             task_list,
             task,
+            self._reads_credential,
         )
         body = (*weaving.before(self._finish), *BODIES[kind](whole)) if kind else ()
         seconds = stages.timeout(site, entries["timeout"]) if "timeout" in entries else None
@@ -163,6 +165,7 @@ class _Stages:
 
     def _read_authorization(self, field: str | None) -> Expr:
         if field in (None, "parameter"):
+            self._reads_credential = True
             message = "`$authorization.parameter` makes a credential data, which a durable run would store"
             self._site.report.warning(
                 self._info.span, "secret-in-data", message, "read only `.scheme` if you can"

@@ -1,8 +1,5 @@
 """The host that performs effects at once and remembers nothing."""
 
-import asyncio
-import random
-import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -10,11 +7,9 @@ from typing import Any, Self
 from .. import calls
 from ..buses.memory import Mailbox, MemoryBus
 from ..calls.context import CallContext, CallSettings, Resources
-from ..errors import Fault, Json
+from ..errors import Json
 from ..host import Answer, Effect, Session
-
-# How long a loop may keep the event loop to itself, in seconds.
-_TIME_SLICE = 0.002
+from .live import Live, OnOpenTask
 
 
 class MemoryHost:
@@ -28,6 +23,7 @@ class MemoryHost:
         on_emit: Callable[[Json], None] | None = None,
         on_task: Callable[[dict[str, Json]], None] | None = None,
         on_effect: Callable[[Effect], None] | None = None,
+        on_open_task: OnOpenTask | None = None,
         settings: CallSettings | None = None,
     ) -> None:
         self._events = list(events)
@@ -35,6 +31,7 @@ class MemoryHost:
         self._on_emit = on_emit
         self._on_task = on_task
         self._on_effect = on_effect
+        self._on_open_task = on_open_task
         self._bus = MemoryBus()
         self._resources = Resources(settings or CallSettings())
 
@@ -82,127 +79,57 @@ class _MemorySession:
         self.refusal = calls.refusal(workflow, context)
         self.tracing = host._on_task is not None
         self._host = host
-        self._context = context
-        self._loop = asyncio.get_running_loop()
-        self._running: dict[str, asyncio.Handle | asyncio.Task[None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._answers: dict[str, Answer] = {}
-        self._receives: dict[str, tuple[Sequence[Json], int]] = {}
-        self._news = asyncio.Event()
-        self._slice_ends = time.monotonic() + _TIME_SLICE
-        self._mailbox = Mailbox()
-        if "receive" in workflow["effects"]:
-            self._mailbox = Mailbox(host._events)
-            host._bus.subscribe(self._deliver)
+        listens = "receive" in workflow["effects"]
+        self._live = Live(
+            context, Mailbox(host._events if listens else ()), context.run_id, host._on_open_task
+        )
+        self.cancel = self._live.cancel
+        self.ask = self._live.ask
+        if listens:
+            host._bus.subscribe(self._live.deliver)
 
     def start(self, effect: Effect) -> None:
         if self._host._on_effect is not None:
             self._host._on_effect(effect)
         key, args = effect["key"], effect["args"]
-        done = {"key": key, "value": None}
         match effect["kind"]:
             case "sleep" | "timeout":
-                self._running[key] = self._loop.call_later(args["seconds"], self._finish, done)
+                self._live.set_timer(key, args["seconds"])
             case "receive":
-                self._receives[key] = (args["filters"], args["after"] + 1)
+                self._live.receive(key, args)
             case "emit":
                 if self._host._on_emit is not None:
                     self._host._on_emit(args["event"])
-                self._host._bus.publish(args["event"], sender=self._deliver)
-                self._running[key] = self._loop.call_soon(self._finish, done)
+                self._host._bus.publish(args["event"], sender=self._live.deliver)
+                self._live.finish_soon(key)
             case _:
-                self._running[key] = task = self._loop.create_task(self._call(effect))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
-
-    def cancel(self, key: str) -> None:
-        self._answers.pop(key, None)
-        self._receives.pop(key, None)
-        if key in self._running:
-            self._running.pop(key).cancel()
+                self._live.call(effect)
 
     async def next(self) -> Answer | None:
+        live = self._live
         while True:
-            if self._receives:
+            if live.receives:
                 # Events that are already here would never let a timer, or another run, have its turn.
-                await self._give_way()
-            if self._answers:
-                return self._answers.pop(next(iter(self._answers)))
-            if (received := self._earliest_event()) is not None:
-                return received
-            if not self._running and not self._host._wait_for_events:
+                await live.give_way()
+            if (answer := live.finished() or live.received()) is not None:
+                return answer
+            live.offer_open_tasks()
+            if not live.running and not self._host._wait_for_events:
                 return None
-            self._news.clear()
-            await self._news.wait()
-
-    def ask(self, effect: Effect) -> Json:
-        match effect["kind"]:
-            case "now":
-                return time.time()
-            case "random":
-                return random.random()
-            case "run_id":
-                return self._context.run_id
-            case "uuid":
-                return str(uuid.uuid4())
-            case "take":
-                return self._mailbox.take(effect["args"]["position"])
-        raise ValueError(f"This host does not know the effect {effect['kind']!r}")
+            live.news.clear()
+            await live.news.wait()
 
     async def checkpoint(self, number: int, timers: Sequence[str]) -> str | None:
-        await self._give_way()
-        for key in timers:
-            if self._answers.pop(key, None) is not None:
-                return key
-        return None
+        await self._live.give_way()
+        return self._live.expired(timers)
 
     def trace(self, record: dict[str, Json]) -> None:
         if self._host._on_task is not None:
             self._host._on_task(record)
 
     async def close(self) -> None:
-        self._host._bus.unsubscribe(self._deliver)
-        for key in list(self._running):
-            self.cancel(key)
+        self._host._bus.unsubscribe(self._live.deliver)
         try:
-            if self._tasks:
-                await asyncio.wait(self._tasks)
+            await self._live.close()
         finally:
             await self._host._run_ended()
-
-    async def _give_way(self) -> None:
-        if time.monotonic() >= self._slice_ends:
-            await asyncio.sleep(0)
-            self._slice_ends = time.monotonic() + _TIME_SLICE
-
-    async def _call(self, effect: Effect) -> None:
-        try:
-            answer = await calls.answer(effect, self._context)
-        except (Exception, asyncio.CancelledError) as error:
-            # If this session cancelled the call, `_finish` drops the answer. Otherwise the run must hear.
-            fault = Fault("runtime", str(error), title=type(error).__name__)
-            answer = {"key": effect["key"], "error": fault.problem}
-        self._finish(answer)
-
-    def _finish(self, answer: Answer) -> None:
-        if self._running.pop(answer["key"], None) is not None:
-            self._answers[answer["key"]] = answer
-            self._news.set()
-
-    def _deliver(self, event: Json) -> None:
-        self._mailbox.put(event)
-        self._news.set()
-
-    def _earliest_event(self) -> Answer | None:
-        """Of all the branches that listen, the one whose event came first goes first."""
-        mailbox = self._mailbox
-        winner, earliest = None, mailbox.end
-        for key, (filters, start) in self._receives.items():
-            position = mailbox.find(filters, start)
-            self._receives[key] = (filters, position)
-            if position < earliest:
-                winner, earliest = key, position
-        if winner is None:
-            return None
-        del self._receives[winner]
-        return {"key": winner, "value": {"position": earliest, "event": mailbox.events[earliest]}}

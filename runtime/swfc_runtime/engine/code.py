@@ -1,0 +1,50 @@
+"""The generated code that runs start with, and that the store keeps for them."""
+
+from types import ModuleType
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ..errors import Json
+from ..loading import import_text, source_of, workflows_of
+from ..stores import runs
+from ..stores.database import Store, digest
+from ..stores.errors import Conflict, Rejected
+
+
+class Code(NamedTuple):
+    digest: str
+    source: str
+    module: ModuleType
+    definition: dict[str, Json]
+
+
+class Library:
+    """A run always goes through the text that is stored, on this runtime, wherever its module came from."""
+
+    def __init__(self) -> None:
+        self._digests: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
+        self._code: dict[str, Code] = {}
+
+    def of(self, module: ModuleType) -> Code:
+        if not isinstance(module, ModuleType) or not (module in self._digests or workflows_of(module)):
+            raise Rejected(f"{module!r} is not a module that swfc generated for one workflow")
+        if module not in self._digests:
+            self._digests[module] = self._add(source_of(module)).digest
+        return self._code[self._digests[module]]
+
+    async def stored(self, store: Store, name: str) -> Code:
+        if name in self._code:
+            return self._code[name]
+        source = await store.read(runs.source, name)
+        try:
+            return self._add(source)
+        except (ImportError, SyntaxError, TypeError) as error:
+            raise Conflict(f"The stored code needs a newer swfc than this one: {error}") from error
+
+    def _add(self, source: str) -> Code:
+        if (name := digest(source)) not in self._code:
+            module = import_text("workflow", source)
+            main = next(iter(workflows_of(module).values()))
+            definition = {"namespace": main.namespace, "name": main.name, "version": main.version}
+            self._code[name] = Code(name, source, module, definition)
+        return self._code[name]

@@ -1,0 +1,98 @@
+"""The runs that this process has: taking them up, passing on their news, and letting them go."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from itertools import count
+
+from ..errors import WorkflowWaiting
+from ..stores import runs
+from ..stores.errors import EngineError, StoreError
+from ..stores.journal import Saved
+from .runner import Runner, Workshop
+
+# How often the store is asked what other processes have done, in seconds.
+POLL = 0.1
+_POLLS_TO_A_RECOVERY = 10
+
+_log = logging.getLogger("swfc")
+
+
+class Crew:
+    def __init__(self, shop: Workshop, *, recovers: bool) -> None:
+        self.runners: dict[str, Runner] = {}
+        self.stuck: dict[str, Exception] = {}
+        """Why each run that was let go cannot go on here. It is taken up again only on request."""
+        self.closing = False
+        self._shop = shop
+        self._store = shop.around.store
+        self._recovers = recovers
+        self._watcher: asyncio.Task[None] | None = None
+
+    def add(self, run_id: str, saved: Saved | None = None, dequeue: Callable[[], None] | None = None) -> None:
+        if self.closing:
+            return
+        self.stuck.pop(run_id, None)
+        runner = self.runners[run_id] = Runner(self._shop, run_id, saved, dequeue)
+        runner.task.add_done_callback(lambda _: self._remove(run_id, runner))
+
+    async def take_up(self, run_id: str) -> None:
+        """Run it here, unless it has ended or a process has it."""
+        if await self._store.write(runs.claim, run_id):
+            self.add(run_id)
+
+    def poke(self, run_ids: Iterable[str]) -> None:
+        for run_id in run_ids:
+            if run_id in self.runners:
+                self.runners[run_id].poke()
+
+    async def watch(self) -> None:
+        if self._recovers:
+            await self._recover()
+        self._watcher = asyncio.create_task(self._watch())
+
+    async def aclose(self, grace: float) -> None:
+        self.closing = True
+        if self._watcher is not None:
+            self._watcher.cancel()
+            await asyncio.wait([self._watcher])
+        runners = list(self.runners.values())
+        calls = [call for runner in runners if runner.session is not None for call in runner.session.drain()]
+        try:
+            if calls and grace > 0:
+                await asyncio.wait(calls, timeout=grace)
+        finally:
+            for runner in runners:
+                runner.stop()
+            if runners:
+                await asyncio.wait([runner.task for runner in runners])
+
+    def _remove(self, run_id: str, runner: Runner) -> None:
+        if self.runners.get(run_id) is not runner:
+            return
+        del self.runners[run_id]
+        if not runner.task.cancelled() and (reason := runner.task.result()) is not None:
+            self.stuck[run_id] = reason
+            if self._recovers and not self.closing and not isinstance(reason, WorkflowWaiting):
+                _log.warning("The run %r was set aside: %s", run_id, reason)
+
+    async def _recover(self) -> None:
+        found = await self._store.read(runs.orphans)
+        # A full disk or a lost connection may have passed.
+        wanted = (each for each in found if isinstance(self.stuck.get(each), StoreError | None))
+        await asyncio.gather(*(self.take_up(run_id) for run_id in wanted if run_id not in self.runners))
+
+    async def _watch(self) -> None:
+        for number in count(1):
+            await asyncio.sleep(POLL)
+            try:
+                for run_id, status in await self._store.read(runs.with_news) if self.runners else ():
+                    if status == "cancelled" and run_id in self.runners:
+                        self.runners[run_id].stop(cancelled=True)
+                    else:
+                        self.poke([run_id])
+                if self._recovers and number % _POLLS_TO_A_RECOVERY == 0:
+                    await self._recover()
+            except EngineError as error:
+                _log.warning("%s", error)
+                await asyncio.sleep(POLL * _POLLS_TO_A_RECOVERY)

@@ -1,0 +1,159 @@
+"""Takes one run from its journal to its end, or to where this process lets go of it."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..errors import STANDARD_TYPES, Json, WorkflowError, WorkflowWaiting
+from ..hosts.journal import JournalSession, Surroundings
+from ..hosts.journal_turns import Turn
+from ..running import Functions, Secrets
+from ..secrecy import masked
+from ..stores import journal, runs
+from ..stores.errors import EngineError, Rejected, RunCancelled
+from ..stores.runs import Run
+from .code import Code, Library
+from .lifecycle import Lifecycle
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What an engine gives each of its runners."""
+
+    around: Surroundings
+    library: Library
+    turns: asyncio.Semaphore
+    functions: Functions | None
+    secrets: Secrets | Callable[[Run], Secrets] | None
+    on_lifecycle: Callable[[Json], None] | None
+
+
+class Runner:
+    def __init__(
+        self, shop: Workshop, run_id: str, saved: journal.Saved | None, dequeue: Callable[[], None] | None
+    ) -> None:
+        """The run is this process's already. A new one comes with `saved`, and has a place in the queue."""
+        self.session: JournalSession | None = None
+        self.stale = False
+        self.cancelled = False
+        self._shop = shop
+        self._id = run_id
+        self._turn = Turn(shop.turns)
+        self._dequeue = dequeue
+        self._lifecycle: Lifecycle | None = None
+        self._begun = self._stopping = False
+        self.task = asyncio.get_running_loop().create_task(self._run(saved), name=f"swfc run {run_id}")
+        """Gives None if the run has ended, and otherwise why it cannot go on here."""
+
+    def poke(self) -> None:
+        self.stale = True
+        if self.session is not None:
+            self.session.poke()
+
+    def stop(self, *, cancelled: bool = False) -> None:
+        self.cancelled |= cancelled
+        if self._begun and not self._stopping:
+            self.task.cancel()
+        self._stopping = True
+
+    async def _run(self, saved: journal.Saved | None) -> Exception | None:
+        self._begun = True
+        reason: Exception | None = None
+        try:
+            if not self._stopping:
+                await self._drive(saved)
+                return None
+        except RunCancelled:
+            self.cancelled = True
+        except Exception as error:
+            reason = error
+        except asyncio.CancelledError:
+            if not self._stopping:
+                raise
+        finally:
+            self._stopping = True
+            self._turn.give_up()
+            self._leave_the_queue()
+        await self._let_go()
+        return None if self.cancelled else reason or EngineError("The engine was closed before the run ended")
+
+    async def _drive(self, saved: journal.Saved | None) -> None:
+        shop, new = self._shop, saved is not None
+        await self._turn.take()
+        self._leave_the_queue()
+        if saved is None or self.stale:
+            self.stale = False
+            saved = await shop.around.store.read(journal.load, self._id)
+        code = await shop.library.stored(shop.around.store, saved.code)
+        lifecycle = self._lifecycle = (
+            None if shop.on_lifecycle is None else Lifecycle(saved.run, shop.on_lifecycle)
+        )
+        on_entry = None if lifecycle is None else lifecycle.on_entry
+        session = self.session = JournalSession(
+            shop.around, saved, code.source, self._turn, on_entry, new=new
+        )
+        if self.stale:
+            session.poke()
+        secrets = shop.secrets(saved.run) if callable(shop.secrets) else shop.secrets
+        given = saved.arguments
+        del saved  # A run that waits keeps no copy of its journal.
+        await session.hold()
+        status, outcome = await self._outcome(code, given, secrets, session)
+        if lifecycle is not None:
+            lifecycle.final_error = outcome.get("error")
+        # From here on, to stop would lose nothing but the telling.
+        self._stopping = True
+        try:
+            await session.end(status, outcome)
+        except Rejected as error:
+            status, outcome = "faulted", _fault(error, secrets)
+            await session.end(status, outcome)
+        if session.writer.status == "cancelled":
+            raise RunCancelled
+        if lifecycle is not None:
+            lifecycle.workflow(status, **({"error": outcome["error"]} if status == "faulted" else {}))
+
+    async def _outcome(
+        self, code: Code, given: Mapping[str, Json], secrets: Secrets | None, session: JournalSession
+    ) -> tuple[str, dict[str, Json]]:
+        try:
+            output = await code.module.run(
+                given["input"],
+                functions=self._shop.functions,
+                secrets=secrets,
+                context=given["context"],
+                host=session,
+            )
+        except WorkflowError as error:
+            return "faulted", {"error": error.to_json(), "place": error.place}
+        except (EngineError, WorkflowWaiting):
+            raise
+        except Exception as error:
+            return "faulted", _fault(error, secrets)
+        return "completed", {"output": output}
+
+    def _leave_the_queue(self) -> None:
+        if self._dequeue is not None:
+            self._dequeue()
+            self._dequeue = None
+
+    async def _let_go(self) -> None:
+        store = self._shop.around.store
+        with suppress(EngineError):
+            if self.session is not None and self.session.writer.entries:
+                await self.session.writer.commit(None)
+        with suppress(EngineError):
+            await store.write(runs.release, self._id)
+            if self.cancelled and self._shop.on_lifecycle is not None:
+                lifecycle = self._lifecycle or Lifecycle(
+                    await store.read(runs.get, self._id), self._shop.on_lifecycle
+                )
+                lifecycle.open_tasks("cancelled")
+                lifecycle.workflow("cancelled")
+
+
+def _fault(error: Exception, secrets: Secrets | None) -> dict[str, Json]:
+    detail = masked(str(error), dict(secrets or {}))
+    problem = WorkflowError(STANDARD_TYPES + "runtime", title=type(error).__name__, detail=detail)
+    return {"error": problem.to_json()}

@@ -1,0 +1,78 @@
+"""`swfc run --store`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import click
+
+from swfc_runtime import WorkflowWaiting
+from swfc_runtime.engine import Engine, EngineError, NotFound, Rejected
+
+from .request import RunRequest
+
+
+@asynccontextmanager
+async def engine_on(store: str, **options: Any) -> AsyncIterator[Engine]:
+    """An engine that touches only the runs that it is told to, and whose refusals are messages."""
+    try:
+        async with Engine(store, recover=False, wait_for_events=False, **options) as engine:
+            yield engine
+    except EngineError as error:
+        raise click.ClickException(str(error)) from error
+
+
+async def run_on_store(request: RunRequest, store: str, run_id: str | None) -> Any:
+    async with engine_on(
+        store,
+        functions=request.functions,
+        secrets=request.secrets,
+        settings=request.settings,
+        on_task=request.on_task,
+        on_effect=request.on_effect,
+        on_emit=request.on_emit,
+        on_open_task=getattr(request, "on_open_task", None),
+    ) as engine:
+        if run_id is not None:
+            await _pick_up(engine, request, run_id)
+        try:
+            started = await engine.start(
+                request.program.imported(),
+                request.input,
+                id=run_id,
+                context=request.context,
+                events=request.events,
+            )
+        except Rejected as error:
+            raise click.UsageError(str(error)) from error
+        if run_id is None:
+            click.echo(f"Started the run {started}", err=True)
+        if await engine.is_elsewhere(started):
+            raise click.ClickException(f"Another process is running {started!r}: see `swfc runs show`")
+        return await result_of(engine, started)
+
+
+async def result_of(engine: Engine, run_id: str) -> Any:
+    try:
+        return await engine.result(run_id)
+    except WorkflowWaiting:
+        if tasks := await engine.open_tasks(run_id):
+            names = ", ".join(repr(task["name"]) for task in tasks)
+            what = f"the task {names}: see `swfc runs tasks`, then `swfc runs complete`"
+        else:
+            what = "an event: give it with `swfc runs send`"
+        raise WorkflowWaiting(f"The run {run_id!r} waits for {what}, and run it again") from None
+
+
+async def _pick_up(engine: Engine, request: RunRequest, run_id: str) -> None:
+    try:
+        run, past = await engine.status(run_id), await engine.history(run_id)
+    except NotFound:
+        return
+    if request.input not in ({}, past["input"]) or request.context not in (None, past["context"]):
+        click.echo(f"warning: the run {run_id!r} exists, and keeps the data that it started with", err=True)
+    if run.ended is not None and request.on_task is not None:
+        for visit, task in enumerate(past["tasks"]):
+            record = {"visit": visit, "name": task["name"], "reference": task["reference"]}
+            for status in ("running", task["status"]):
+                request.on_task({**record, "status": status})

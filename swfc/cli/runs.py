@@ -1,0 +1,246 @@
+"""`swfc runs`."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from swfc_runtime import CallSettings, WorkflowError, WorkflowWaiting
+from swfc_runtime.engine import Engine
+from swfc_runtime.errors import Fault
+from swfc_runtime.stores.runs import ENDED, STATUSES
+from swfc_runtime.times import seconds
+
+from . import inputs, trail
+from .on_store import engine_on, result_of
+from .outcome import EXIT_CODES, json_bytes
+from .sources import FILE
+
+T = TypeVar("T")
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_COUNT = click.IntRange(0, 2**31 - 1)
+
+_store = click.option("--store", required=True, metavar="FILE.db", help="Where the runs are kept.")
+_id = click.argument("run_id", metavar="ID")
+_format = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="For whom."
+)
+_limit = click.option(
+    "--limit", type=_COUNT, metavar="N", default=100, show_default=True, help="At most so many."
+)
+_offset = click.option("--offset", type=_COUNT, metavar="N", default=0, help="Leave out the first so many.")
+
+
+@click.group()
+def runs() -> None:
+    """Look at the runs in a store, and steer them. That works whether or not a process is running them.
+
+    \b
+    Example:
+      swfc runs show order-7 --store runs.db
+    """
+
+
+def _using(store: str, work: Callable[[Engine], Awaitable[T]], **options: Any) -> T:
+    if "://" not in store and not Path(store).is_file():
+        raise click.BadParameter(f"there is no file {store}", param_hint="--store")
+
+    async def main() -> T:
+        async with engine_on(store, **options) as engine:
+            return await work(engine)
+
+    return asyncio.run(main())
+
+
+def _print(form: str, value: Any, text: Callable[[], str]) -> None:
+    click.echo(json_bytes(value) if form == "json" else text().encode(errors="backslashreplace"), nl=False)
+
+
+@runs.command("list")
+@_store
+@click.option("--workflow", metavar="NAME", help="Only the runs of this workflow.")
+@click.option("--status", type=click.Choice(STATUSES), help="Only the runs with this status.")
+@_limit
+@_offset
+@_format
+def list_runs(
+    store: str, workflow: str | None, status: str | None, limit: int, offset: int, form: str
+) -> None:
+    """List the runs, newest first."""
+
+    async def work(engine: Engine) -> None:
+        found = await engine.runs(workflow=workflow, status=status, offset=offset, limit=limit)
+        _print(form, [asdict(run) for run in found], lambda: trail.run_table(found))
+        if (more := await engine.count(workflow=workflow, status=status) - offset - len(found)) > 0:
+            click.echo(f"There are {more} more: use --offset or --limit.", err=True)
+
+    _using(store, work)
+
+
+@runs.command()
+@_id
+@_store
+@_format
+def show(run_id: str, store: str, form: str) -> None:
+    """Show a run's tasks, times, attempts and results, and what it waits for."""
+
+    async def work(engine: Engine) -> None:
+        run, history = await engine.status(run_id), await engine.history(run_id)
+        _print(form, asdict(run) | history, lambda: trail.audit(run, history))
+
+    _using(store, work)
+
+
+@runs.command()
+@_id
+@click.argument("event", metavar="EVENT")
+@_store
+def send(run_id: str, event: str, store: str) -> None:
+    """Give a run a CloudEvent: JSON or YAML text, @FILE, or - for standard input.
+
+    The run keeps it until a `listen` takes it. A repeat of its `source` and `id` is dropped.
+
+    \b
+    Example:
+      swfc runs send order-7 '{type: shop.paid, data: {amount: 12}}' --store runs.db
+    """
+    data = inputs.data("EVENT", event)
+
+    async def work(engine: Engine) -> str:
+        if await engine.send(run_id, data):
+            return f"Stored the event. {await _what_next(engine, run_id)}"
+        return "The run has had this event already."
+
+    click.echo(_using(store, work), err=True)
+
+
+@runs.command()
+@click.argument("run_id", metavar="[ID]", required=False)
+@_store
+@_limit
+@_offset
+@_format
+def tasks(run_id: str | None, store: str, limit: int, offset: int, form: str) -> None:
+    """List the open tasks of one run or of all, oldest first."""
+    found = _using(store, lambda engine: engine.open_tasks(run_id, offset=offset, limit=limit + 1))
+    _print(form, found[:limit], lambda: trail.open_tasks(found[:limit]))
+    if len(found) > limit:
+        click.echo("There are more: use --offset or --limit.", err=True)
+
+
+@runs.command()
+@_id
+@click.argument("key")
+@click.argument("data", default="{}")
+@_store
+def complete(run_id: str, key: str, data: str, store: str) -> None:
+    """Complete the open task that has this KEY in `swfc runs tasks`. DATA is given like an event."""
+    submission = inputs.data("DATA", data)
+
+    async def work(engine: Engine) -> str:
+        await engine.complete(run_id, key, submission)
+        return f"Completed the task. {await _what_next(engine, run_id)}"
+
+    click.echo(_using(store, work), err=True)
+
+
+async def _what_next(engine: Engine, run_id: str) -> str:
+    if await engine.is_elsewhere(run_id) or (await engine.status(run_id)).ended is not None:
+        return "The process that runs it takes it from here."
+    return "No process is running it: go on with `swfc runs resume`."
+
+
+@runs.command()
+@_id
+@_store
+def cancel(run_id: str, store: str) -> None:
+    """End a run for good."""
+    _using(store, lambda engine: engine.cancel(run_id))
+    click.echo(f"Cancelled {run_id!r}.", err=True)
+
+
+@runs.command()
+@_id
+@_store
+def suspend(run_id: str, store: str) -> None:
+    """Hold a run until it is resumed."""
+    _using(store, lambda engine: engine.suspend(run_id))
+    click.echo(f"Suspended {run_id!r}.", err=True)
+
+
+@runs.command()
+@_id
+@_store
+@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
+@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
+@click.option("--allow-run", is_flag=True, help="Let the workflow start processes.")
+@click.option(
+    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
+)
+def resume(
+    run_id: str,
+    store: str,
+    bind: Path | None,
+    secrets: Path | None,
+    allow_run: bool,
+    base_url: tuple[str, ...],
+) -> None:
+    """Go on with a run, from the code in the store. A faulted one is retried from the step that failed.
+
+    Prints the output and exits like `swfc run`, unless another process has the run.
+    """
+
+    async def work(engine: Engine) -> bytes:
+        if (await engine.status(run_id)).status != "completed":
+            await engine.resume(run_id)
+        if await engine.is_elsewhere(run_id):
+            click.echo(f"The run {run_id!r} goes on in the process that has it.", err=True)
+            return b""
+        return json_bytes(await result_of(engine, run_id))
+
+    try:
+        with redirect_stdout(sys.stderr):
+            output = _using(
+                store,
+                work,
+                functions=bind and inputs.functions(bind),
+                secrets=secrets and inputs.secrets(secrets),
+                settings=CallSettings(allow_run=allow_run, base_urls=inputs.base_urls(base_url)),
+            )
+    except WorkflowError as error:
+        click.echo(f"error: {error}", err=True)
+        sys.exit(EXIT_CODES["faulted"])
+    except WorkflowWaiting as waiting:
+        click.echo(f"{waiting}.", err=True)
+        sys.exit(EXIT_CODES["waiting"])
+    click.echo(output, nl=False)
+
+
+@runs.command()
+@_store
+@click.option("--older-than", required=True, metavar="AGE", help="Since they ended: 30d, 12h, 0s or P30D.")
+@click.option(
+    "--status",
+    "statuses",
+    type=click.Choice(ENDED),
+    multiple=True,
+    default=("completed", "cancelled"),
+    show_default=True,
+    help="Only the runs that ended so.",
+)
+def prune(store: str, older_than: str, statuses: tuple[str, ...]) -> None:
+    """Delete runs that have ended, with their history."""
+    short = re.fullmatch(r"([0-9]{1,9})([dhms])", older_than)
+    try:
+        age = int(short[1]) * _UNITS[short[2]] if short else seconds(older_than)
+    except Fault as fault:
+        raise click.BadParameter(f"{fault}: write it like 30d", param_hint="--older-than") from None
+    deleted = _using(store, lambda engine: engine.prune(age, statuses))
+    click.echo(f"Deleted {deleted} run{'s' * (deleted != 1)}.", err=True)

@@ -1,0 +1,115 @@
+"""Runs, their history and their open tasks, as text for a terminal."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from swfc_runtime.engine import Run
+from swfc_runtime.times import iso_time
+
+_LONGEST_VALUE = 200
+
+
+def run_table(runs: Sequence[Run]) -> str:
+    rows = [(run.id, run.workflow, run.status, iso_time(run.created), _time(run.ended)) for run in runs]
+    return (
+        _table([("ID", "WORKFLOW", "STATUS", "STARTED", "ENDED"), *rows]) if rows else "There are no runs.\n"
+    )
+
+
+def open_tasks(tasks: Sequence[Any]) -> str:
+    def rows(task: Any) -> list[tuple[str, str]]:
+        texts = [(name, task[name]) for name in ("run", "key", "name", "description", "assignee")]
+        found = [(name, text if isinstance(text, str) else _json(text)) for name, text in texts if text]
+        found += [("due", iso_time(task["due"]))] if task["due"] else []
+        return found + (
+            [("schema", json.dumps(task["schema"], ensure_ascii=False))] if task["schema"] else []
+        )
+
+    return "\n".join(_table(rows(task)) for task in tasks) or "There are no open tasks.\n"
+
+
+def audit(run: Run, history: dict[str, Any]) -> str:
+    facts = [
+        ("run", run.id),
+        ("workflow", "{namespace}/{name} {version}".format_map(run.definition)),
+        ("status", run.status),
+        ("started", iso_time(run.created)),
+        *([("ended", iso_time(run.ended))] if run.ended else []),
+        ("input", _json(history["input"])),
+        *([("output", _json(run.output))] if run.status == "completed" else []),
+        *([("error", _error(run.error))] if run.error else []),
+        *([("in", run.place)] if run.place else []),
+        *(("waits for", _waiting(attempt)) for attempt in history["waiting_for"]),
+    ]
+    for each in history["interventions"]:
+        after = f" after {_error(each['error'])}" if each["error"] else ""
+        facts.append((each["kind"], iso_time(each["at"]) + after))
+    rows = [_attempt(attempt, "") for attempt in history["attempts"]]
+    rows += [row for task in history["tasks"] for row in _task(task)]
+    text = _table(facts) + ("\n" + _table([("STARTED", "TOOK", "STATUS", "TASK"), *rows]) if rows else "")
+    if history["omitted_tasks"]:
+        text += f"{history['omitted_tasks']:,} more tasks, in loops that never waited, were not recorded.\n"
+    return text
+
+
+def _task(task: Any) -> Iterator[tuple[str, ...]]:
+    yield iso_time(task["started"]), _took(task), task["status"], f"{task['name']}  {task['reference']}"
+    for attempt in task["attempts"]:
+        if attempt["kind"] != "timeout" or attempt["status"] == "completed":
+            yield _attempt(attempt, "  ")
+
+
+def _attempt(attempt: Any, indent: str) -> tuple[str, ...]:
+    what, value = attempt["kind"], attempt.get("value")
+    if "error" in attempt:
+        what += f": {_error(attempt['error'])}"
+    elif value is not None:
+        what += f": {_json(value['event'] if what == 'receive' else value)}"
+    return iso_time(attempt["started"]), _took(attempt), attempt["status"], indent + what
+
+
+def _waiting(attempt: Any) -> str:
+    if "open_task" in attempt:
+        return f"the task {attempt['open_task']!r}, whose key is {attempt['key']}"
+    if "filters" in attempt:
+        what = (
+            f"an event like {' or '.join(map(_json, attempt['filters']))}"
+            if attempt["filters"]
+            else "any event"
+        )
+    elif "due" in attempt:
+        what = f"{'a timeout at' if attempt['kind'] == 'timeout' else 'the time'} {iso_time(attempt['due'])}"
+    else:
+        what = f"a call ({attempt['kind']})"
+    return what if attempt["task"] is None else f"{what}, in {attempt['task']!r}"
+
+
+def _error(error: Any) -> str:
+    what = f"{error.get('title') or error.get('type')} ({error.get('status')})"
+    return f"{what}: {_short(str(error['detail']))}" if error.get("detail") else what
+
+
+def _time(moment: float | None) -> str:
+    return "" if moment is None else iso_time(moment)
+
+
+def _took(span: Any) -> str:
+    return "" if span["ended"] is None else f"{span['ended'] - span['started']:.3f} s"
+
+
+def _json(value: Any) -> str:
+    return _short(json.dumps(value, ensure_ascii=False))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """Control characters are spelt out, so that a run's data cannot steer the terminal."""
+    cells = [
+        ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in cell) for cell in row] for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)

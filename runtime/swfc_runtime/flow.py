@@ -379,8 +379,15 @@ class Flow:
 
     def start_workflow(self, workflow: Workflow, data: Json) -> None:
         """Run a sub-workflow in the background. The run lasts until it ends, and only logs its fault."""
-        callee = self._callee(self._path, workflow)
-        self._in_background(callee, lambda: callee.complete(data), None)
+        callee, task = self._callee(self._path, workflow), self.task
+
+        def work() -> Strand:
+            if "workflow" not in self._scheduler.delegated:
+                return callee.complete(data)
+            callee._interrupt(task)
+            return callee.run_workflow(workflow, data)
+
+        self._in_background(callee, work, None)
 
     def _in_background(self, callee: "Flow", work: Callable[[], Strand], owner: object) -> None:
         async def strand(path: Path) -> None:

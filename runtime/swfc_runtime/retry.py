@@ -44,7 +44,7 @@ class Retry:
         delay = self._next_delay()
         if self._deadline is not None and self._flow.now() + delay > self._deadline:
             return False
-        await self._flow.sleep(delay)
+        await self._flow.perform("sleep", {"seconds": delay, "retry": self._retries})
         return True
 
     def _next_delay(self) -> float:

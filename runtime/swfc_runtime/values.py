@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 
 from . import jq
-from .errors import Fault, Json
+from .errors import Fault, Json, Kind
 from .version import VERSION
 
 
-def as_array(value: Json) -> list[Json]:
+def as_array(value: Json, kind: Kind = "expression") -> list[Json]:
     """What a loop goes through."""
     if not isinstance(value, list):
-        raise Fault("expression", f"A loop needs an array, not {jq.type_name(value)}")
+        raise Fault(kind, f"A loop needs an array, not {jq.type_name(value)}")
     return value
 
 

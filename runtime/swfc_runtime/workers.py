@@ -5,7 +5,7 @@ from .flow import Flow
 
 
 async def dispatch(flow: Flow, channel: str, data: Json, *, callback: str | None = None) -> Json:
-    """Publish the data. With `callback`, a task's name, wait until the worker completes it, and give its data."""
+    """Publish the data. With `callback`, a task's name, give the data that the worker completes it with."""
     event = {"type": channel, "subject": channel, "data": data, "workflowinstanceid": flow.ask("run_id")}
     if callback is None:
         await flow.emit(event | {"workflowtaskinstanceid": flow.next_key("emit")})

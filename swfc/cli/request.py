@@ -23,3 +23,4 @@ class RunRequest:
     on_effect: Callable[[dict[str, Any]], None] | None
     """Takes each effect as it starts."""
     on_emit: Callable[[Any], None] | None
+    activity_queue: str | None = None

@@ -39,6 +39,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--temporal", metavar="HOST:PORT", help="Run on this Temporal server, with a worker of its own."
 )
+@click.option("--activity-queue", metavar="NAME", help="On Temporal, send unbound functions to this queue.")
 @click.option("--id", "run_id", metavar="ID", help="Start the durable run of this name, or pick it up again.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the tasks on standard error as they run.")
 @dialect
@@ -84,6 +85,8 @@ def _check_usage(options: dict[str, Any]) -> None:
         raise click.UsageError("a run is kept either by --store or by --temporal")
     if options["run_id"] is not None and not (options["store"] or options["temporal"]):
         raise click.UsageError("--id names a durable run: add --store or --temporal")
+    if options["activity_queue"] and not options["temporal"]:
+        raise click.UsageError("--activity-queue needs --temporal")
     if options["record"] and not options["record"].parent.is_dir():
         raise click.BadParameter(f"there is no folder {options['record'].parent}", param_hint="--record")
 
@@ -126,6 +129,7 @@ def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> Run
         ),
         on_task=tell_all if on_task else None,
         on_effect=on_effect,
+        activity_queue=options["activity_queue"],
         on_emit=outcome.emitted.append if outcome.keeps_history else None,
     )
 

@@ -1,9 +1,10 @@
 """One package a language, each lowering to the IR."""
 
+from importlib import import_module
+
 from ..ir import nodes as ir
 from ..source.diagnostics import Report
 from .compilation import Compilation, Document
-from .v1 import workflow as v1
 
 DIALECTS = ("eventmesh",)
 
@@ -12,11 +13,16 @@ def lower(document: Document, report: Report, dialect: str | None) -> list[ir.Mo
     """A module for each workflow of the file. If the report has errors, they are only fit to be checked."""
     if dialect not in (None, *DIALECTS):
         raise ValueError(f"{dialect!r} is not one of the dialects {DIALECTS}")
+    keys = document.root.value if isinstance(document.root.value, dict) else {}
+    # Only the language that is used is imported.
+    language = import_module(
+        f".{'v08' if 'states' in keys and 'document' not in keys else 'v1'}.workflow", __name__
+    )
     compilation = Compilation(report, dialect)
     if document.path is not None:
         compilation.documents[document.path] = document
-    compilation.workflow(document, v1.name_of(document))
+    compilation.workflow(document, language.name_of(document))
     workflows = []
     while compilation.queue:
-        workflows.append(v1.lower(compilation, *compilation.queue.popleft()))
-    return [ir.Module(tuple(workflows), tuple(compilation.constants), compilation.origins)]
+        workflows.append(language.lower(compilation, *compilation.queue.popleft()))
+    return [compilation.module(*workflows)]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -29,6 +29,10 @@ class Compilation:
         """The workflows that are still to be lowered."""
         self.documents: dict[Path, Document | None] = {}
         """The files that were read in search of sub-workflows."""
+        self.sound: dict[Document, bool] = {}
+        """For the workflows that were tried on their own, whether they have no errors."""
+        self.functions: list[ir.Function] = []
+        """Those that belong to no one workflow, such as a policy's decisions."""
         self.origins = Origins()
         self._serials = count(1000)
         self._named: dict[Hashable, Constant] = {}
@@ -52,6 +56,25 @@ class Compilation:
             self._named[document] = self.name(text)
             self.queue.append((document, self._named[document]))
         return self._named[document]
+
+    def module(self, main: ir.Workflow, *others: ir.Workflow) -> ir.Module:
+        main = replace(main, functions=(*main.functions, *self.functions))
+        return ir.Module((main, *others), tuple(self.constants), self.origins)
+
+
+class Target:
+    """A label that is written only if something jumps to it."""
+
+    def __init__(self, name: str) -> None:
+        self._label = ir.Label(name)
+        self.is_used = False
+
+    def jump(self) -> ir.Block:
+        self.is_used = True
+        return (ir.Goto(self._label),)
+
+    def here(self) -> ir.Block:
+        return (self._label,) if self.is_used else ()
 
 
 class Kept:

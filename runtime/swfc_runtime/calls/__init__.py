@@ -10,7 +10,7 @@ from .context import CallContext, set_idempotency_key
 
 PERFORMERS = {
     "a2a": ("a2a", "perform"),
-    "container": ("process", "container"),
+    "container": ("containers", "perform"),
     "function": ("functions", "perform"),
     "grpc": ("grpc", "perform"),
     "http": ("http", "perform"),
@@ -18,6 +18,7 @@ PERFORMERS = {
     "mcp": ("mcp", "perform"),
     "mcp-stdio": ("mcp", "perform"),
     "openapi": ("openapi", "perform"),
+    "rego": (".policies.rego", "perform"),
     "schema": ("documents", "fetch_schema"),
     "script": ("process", "script"),
     "service": ("services", "perform"),

@@ -27,7 +27,10 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
         if inspect.isawaitable(result):
             result = await result
     except (Exception, SystemExit) as error:
-        raise _fault(error) from error
+        fault = _fault(error)
+        if args.get("name_exception") and "type" in fault.problem:
+            fault.problem["exception"] = type(error).__name__
+        raise fault from error
     try:
         return json.loads(json.dumps(result, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:

@@ -1,0 +1,96 @@
+"""JSONPath, parsed and said in jq.
+
+A plain path gives its value or null. One with a wildcard, a slice, a union or a filter gives a list.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from .. import jq
+from ..jq.problems import Problem, Unreadable
+from ..tree import Expr, Literal, Text
+from .translation import plain_steps, translate
+
+__all__ = ["parse", "steps"]
+
+_DEEPEST = 20
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_PIECE = re.compile(rf"{_QUOTED}|\$(?=[.\[A-Z])|.", re.DOTALL)
+
+
+def parse(text: str, variables: Collection[str]) -> tuple[Expr | None, list[Problem]]:
+    """The tree, or else the problems. Several paths in one string are joined, with the text between them."""
+    try:
+        spans = list(_paths(text))
+        if len(spans) < 2:
+            return _path(text, 0, variables), []
+        parts: list[Expr] = []
+        done = 0
+        for start, end in spans:
+            parts += (Literal(text[done:start]), _path(text[start:end], start, variables))
+            done = end
+        return Text(tuple(part for part in (*parts, Literal(text[done:])) if part != Literal(""))), []
+    except Unreadable as error:
+        return None, [error.problem]
+
+
+def steps(text: str) -> list[str | int] | None:
+    """The keys and positions of a plain path, and None for anything else."""
+    try:
+        return plain_steps(_read(text))
+    except Unreadable:
+        return None
+
+
+def _paths(text: str) -> Iterator[tuple[int, int]]:
+    """Where each path that starts with `$` stands. Outside brackets, a space or a sign ends one."""
+    start, depth = None, 0
+    for piece in _PIECE.finditer(text):
+        word = piece[0]
+        starts = depth == 0 and word == "$"
+        if start is not None and depth == 0 and (starts or not re.fullmatch(r"[\w.*\[(-]", word)):
+            yield start, start + len(text[start : piece.start()].rstrip(".-"))
+            start = None
+        if starts:
+            start = piece.start()
+        if start is not None:
+            depth += (word in "[(") - (word in "])")
+        if depth > _DEEPEST:
+            message = f"the path nests more than {_DEEPEST} deep"
+            raise Unreadable(Problem(piece.start(), 1, "limit", message, "split it over several states"))
+    if start is not None:
+        yield start, start + len(text[start:].rstrip(".-"))
+
+
+def _path(text: str, offset: int, variables: Collection[str]) -> Expr:
+    try:
+        tree, problems = jq.parse(translate(_read(text)), variables)
+    except Unreadable as error:
+        raise Unreadable(replace(error.problem, offset=offset + error.problem.offset)) from None
+    if tree is None:
+        raise Unreadable(replace(problems[0], offset=offset, length=len(text)))
+    return tree
+
+
+def _read(text: str) -> Tree[Token]:
+    try:
+        return _parser().parse(text)
+    except UnexpectedInput as error:
+        at = error.pos_in_stream or 0
+        ended = getattr(getattr(error, "token", None), "type", "") == "$END"
+        message = (
+            "the JSONPath ends too early" if ended else f"JSONPath cannot have `{text[at : at + 1]}` here"
+        )
+        hint = "write a path such as `$.order.lines[0]` or `$.lines[?(@.count > 1)]`"
+        raise Unreadable(Problem(at, 1, "jsonpath-syntax", message, hint)) from None
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, start="path", parser="lalr")

@@ -1,0 +1,61 @@
+"""`auth` definitions. Credentials that come from secrets are passed on by name, never by value."""
+
+from ...expressions.tree import Expr, Literal
+from ...ir import build
+from ...source.nodes import Node
+from ..credentials import policy_of, secret_path, warn_of_secrets
+from .site import Site, entries_of
+from .values import unevaluated
+
+_OAUTH2 = {
+    "authority": "authority",
+    "grantType": "grant",
+    "clientId": "client.id",
+    "clientSecret": "client.secret",
+    "scopes": "scopes",
+    "username": "username",
+    "password": "password",
+    "audiences": "audiences",
+    "subjectToken": "subject.token",
+    "requestedSubject": "requested_subject",
+    "requestedIssuer": "requested_issuer",
+}
+_GRANTS = {
+    "password": "password",
+    "clientCredentials": "client_credentials",
+    "tokenExchange": "urn:ietf:params:oauth:grant-type:token-exchange",
+}
+
+# For each scheme: what the runtime calls its properties, and those that it must have.
+_SCHEMES = {
+    "basic": ({"username": "username", "password": "password"}, ("username", "password")),
+    "bearer": ({"token": "token"}, ("token",)),
+    "oauth2": (_OAUTH2, ("authority", "grantType", "clientId")),
+}
+
+
+def authentication(site: Site, definition: Node) -> Expr:
+    entries = entries_of(definition)
+    scheme = site.fields.choice(entries.get("scheme"), _SCHEMES, "basic")
+    if (node := entries.get("properties")) is None:
+        return build.NULL
+    if isinstance(node.value, str):
+        return _whole_secret(site, scheme, node)
+    names, required = _SCHEMES[scheme]
+    fields: dict[str, Expr] = {}
+    for key, item in site.fields.mapping(node, (*names, "metadata"), required).items():
+        if key == "grantType":
+            fields["grant"] = Literal(_GRANTS[site.fields.choice(item, _GRANTS, "password")])
+        elif key != "metadata":
+            fields[names[key]] = found = unevaluated(site, item)
+            if not secret_path(found):
+                warn_of_secrets(site.report, item, found, "a property of its own")
+    return policy_of(scheme, fields)
+
+
+def _whole_secret(site: Site, scheme: str, node: Node) -> Expr:
+    found = unevaluated(site, node)
+    path = [found.value] if isinstance(found, Literal) else secret_path(found)
+    if not path:
+        site.fields.wrong_type(node, "a mapping or the name of a secret", "write `${ $SECRETS.name }`")
+    return Literal({"scheme": scheme, "use": ".".join(map(str, path))})

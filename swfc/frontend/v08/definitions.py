@@ -1,0 +1,61 @@
+"""The named definitions at the top of a workflow, which may be kept in other files."""
+
+from collections.abc import Mapping
+
+from ...source.nodes import Node
+from .site import Unit, entries_of
+
+# For each section: what one definition is called, its keys, and those that it must have.
+_SECTIONS = {
+    "functions": ("function", ("type", "operation", "authRef", "metadata"), ("operation",)),
+    "events": ("event", ("type", "source", "kind", "correlation", "dataOnly", "metadata"), ("type",)),
+    "errors": ("error", ("code", "description"), ()),
+    "retries": ("retry", ("delay", "maxDelay", "increment", "multiplier", "maxAttempts", "jitter"), ()),
+    "auth": ("auth", ("scheme", "properties"), ("properties",)),
+}
+
+
+def read_definitions(unit: Unit) -> None:
+    for key, (noun, known, required) in _SECTIONS.items():
+        items = unit.fields.items(section(unit, key))
+        for item in items:
+            unit.fields.mapping(item, ("name", *known), ("name", *required))
+        unit.definitions[key] = by_name(unit, items, noun)
+    unit.definitions["states"] = by_name(unit, unit.fields.items(unit.header.get("states")), "state")
+    unit.constants = section(unit, "constants")
+    unit.fields.entries(unit.constants)
+
+
+def section(unit: Unit, key: str) -> Node | None:
+    """Its value, from the file that it names if it is text."""
+    node = unit.header.get(key)
+    if node is None or not isinstance(node.value, str):
+        return node
+    root = unit.folder.document(node)
+    return entries_of(root).get(key, root)
+
+
+def by_name(unit: Unit, items: list[Node], noun: str) -> dict[str, Node]:
+    named: dict[str, Node] = {}
+    for item in items:
+        if (name := entries_of(item).get("name")) is None:
+            continue
+        if isinstance(name.value, dict | list) or name.written() == "":
+            unit.fields.wrong_type(name, "text that is not empty")
+        elif (first := named.setdefault(name.written(), item)) is not item:
+            message = f"a second {noun} is named `{name.written()}`; the first is on line {first.span.line}"
+            unit.fields.report.error(name.span, "duplicate-name", message, "rename one of them")
+    return named
+
+
+def unused(unit: Unit) -> Mapping[str, list[Node]]:
+    """The definitions that nothing names. Those of the workflow's own file draw a warning."""
+    found: dict[str, list[Node]] = {}
+    for key, (noun, _, _) in _SECTIONS.items():
+        found[key] = [item for item in unit.definitions[key].values() if item not in unit.used]
+        for item in found[key]:
+            if item.span.source is unit.document.root.span.source:
+                name = entries_of(item)["name"]
+                message = f"nothing uses the {noun} `{name.written()}`"
+                unit.fields.report.warning(name.span, "unused", message, "use it, or remove it")
+    return found

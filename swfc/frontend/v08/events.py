@@ -1,0 +1,88 @@
+"""Event definitions, producing events, and waiting for them."""
+
+from collections.abc import Mapping
+
+from ...expressions.tree import Expr, Intrinsic, Literal
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import FLOW, NULL
+from ...source.nodes import Node
+from .site import Site, entries_of
+from .values import expression, is_wrapped, value
+
+_ATTRIBUTES = ("type", "data", "specversion")
+
+
+def named(site: Site, name: Node) -> Node | None:
+    return site.unit.definition(name, "events", "event")
+
+
+def name_of(event: Node) -> str:
+    return entries_of(event)["name"].written()
+
+
+def produce(site: Site, name: Node, entries: Mapping[str, Node], dot: Expr) -> ir.Stmt:
+    """Emits the named event, with the `data` and `contextAttributes` among the entries."""
+    definition = entries_of(named(site, name))
+    attributes: dict[str, Expr] = {
+        "type": Literal(site.fields.text(definition.get("type"))),
+        "source": Literal(_source(site, definition) or site.unit.written("id") or None),
+    }
+    for key, item in site.fields.entries(entries.get("contextAttributes")).items():
+        if key in _ATTRIBUTES:
+            message = f"`{key}` is not a context attribute that a workflow can set"
+            site.report.error(item.place, "invalid-value", message, "remove it, or give it another name")
+        attributes[key] = value(site, item, dot)
+    attributes["data"] = value(site, entries["data"], dot) if "data" in entries else dot
+    return ir.Assign(None, ir.Await(build.flow("emit", build.record(attributes))))
+
+
+def first_of(site: Site, events: list[Node]) -> ir.Await:
+    """Gives the `name` and `data` of the first to arrive."""
+    return ir.Await(Intrinsic("first_event", (FLOW, *(consumed(site, each) for each in events))))
+
+
+def all_of(site: Site, events: list[Node], after_first: Expr | None) -> ir.Await:
+    """Gives the data of each by its name."""
+    limit = () if after_first is None else (("after_first", after_first),)
+    return ir.Await(
+        Intrinsic("all_events", (FLOW, *(consumed(site, each) for each in events)), keywords=limit)
+    )
+
+
+def consumed(site: Site, event: Node) -> Expr:
+    fields, entries = site.fields, entries_of(event)
+    fields.choice(entries.get("kind"), ("consumed", "produced"))
+    wanted: dict[str, Expr] = {
+        "name": Literal(name_of(event)),
+        "type": Literal(fields.text(entries.get("type"))),
+    }
+    if source := _source(site, entries):
+        wanted["source"] = Literal(source)
+    correlation: dict[str, Expr] = {}
+    for item in fields.items(entries.get("correlation")):
+        parts = fields.mapping(
+            item, ("contextAttributeName", "contextAttributeValue"), ["contextAttributeName"]
+        )
+        given = parts.get("contextAttributeValue")
+        fixed = (
+            NULL
+            if given is None
+            else expression(site, given)
+            if is_wrapped(given)
+            else Literal(given.plain())
+        )
+        correlation[fields.text(parts.get("contextAttributeName")).lower()] = fixed
+    if correlation:
+        wanted["correlation"] = build.record(correlation)
+    if not fields.flag(entries.get("dataOnly"), True):
+        wanted["whole"] = Literal(True)
+    definition = build.record(wanted)
+    if not isinstance(definition, Literal):
+        return definition
+    return site.unit.compilation.constant(event, name_of(event), lambda: definition)
+
+
+def _source(site: Site, entries: Mapping[str, Node]) -> str:
+    node = entries.get("source")
+    return "" if node is None or node.value is None else site.fields.text(node)

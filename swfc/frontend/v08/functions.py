@@ -1,0 +1,220 @@
+"""Function definitions, and the calls that actions make to them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from ...expressions.tree import Expr, Literal, Local, walk
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, FLOW
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from .. import operations
+from ..constants import data_constant
+from ..embedding import Folder, is_remote
+from .authentication import authentication
+from .site import Site, entries_of
+from .values import expression, source_of
+
+_REST = re.compile(r"rest:(?P<method>[A-Za-z]+):(?P<uri>.*)", re.DOTALL)
+_LOG = re.compile(r"sysout(?::(?P<level>\w+))?")
+_NO_ARGUMENTS = Literal({})
+
+
+@dataclass(frozen=True)
+class Call:
+    site: Site
+    name: str
+    entries: dict[str, Node]
+    """The definition's."""
+    arguments: Expr | None
+    data: Expr
+    """The action's."""
+
+    @property
+    def operation(self) -> Node:
+        return self.entries["operation"]
+
+
+@dataclass(frozen=True)
+class Lowered:
+    value: ir.Await
+    has_result: bool = True
+
+
+def lower(call: Call) -> Lowered:
+    site = call.site
+    kind = site.fields.choice(call.entries.get("type"), _TYPES, "rest")
+    site.fields.entries(call.entries.get("metadata"))
+    if "operation" not in call.entries:
+        return _bound(call)
+    if kind != "expression" and not site.fields.text(call.operation):
+        return _bound(call)
+    takes_credentials = kind in ("rest", "rpc") or _REST.fullmatch(call.operation.written())
+    if "authRef" in call.entries and not takes_credentials:
+        _credentials(call)
+        site.not_honoured(call.entries["authRef"], "a function of this type sends no credentials")
+    return _TYPES[kind](call)
+
+
+def _expression(call: Call) -> Lowered:
+    site = call.site
+    value = expression(replace(site, data=DATA), call.operation)
+    more = tuple(
+        dict.fromkeys(node for node in walk(value) if isinstance(node, Local) and node not in (DATA, FLOW))
+    )
+    key = (call.operation, more, site.result is None)
+    if key not in site.unit.functions:
+        summary = f"Line {call.operation.span.line}: {source_of(call.operation)}"
+        name = site.unit.compilation.name(call.name)
+        site.unit.functions[key] = ir.Function(name, (DATA, *more), (ir.Return(value),), summary)
+    body = site.unit.functions[key].name
+    keywords = {"arguments": _NO_ARGUMENTS} if call.arguments is None else {}
+    input = call.arguments or call.data
+    return Lowered(ir.Await(build.flow("apply", Literal(call.name), body, input, *more, **keywords)))
+
+
+def _custom(call: Call) -> Lowered:
+    operation = call.operation.written()
+    if log := _LOG.fullmatch(operation):
+        level = {"level": Literal(log["level"].upper())} if log["level"] else {}
+        return replace(_defined(call, "log", level), has_result=False)
+    if rest := _REST.fullmatch(operation):
+        request = {"method": Literal(rest["method"].upper()), "uri": Literal(rest["uri"].strip())}
+        return _service(call, request | _credentials(call), rest["method"])
+    if operation.startswith("rest:"):
+        hint = "write `rest:METHOD:URL`, such as `rest:get:/orders/{id}`"
+        call.site.report.error(call.operation.span, "invalid-value", "this operation names no method", hint)
+    return _needs_binding(call, f"swfc cannot run `{operation.partition(':')[0]}` functions")
+
+
+def _openapi(call: Call) -> Lowered:
+    site = call.site
+    if (parts := _parts(call, "document#operationId")) is None:
+        return _bound(call)
+    document, identity = parts
+    if is_remote(document.written()):
+        where = _remote(call, document)
+        return _service(call, {"document": where, "operationId": Literal(identity.value)}, "")
+    trial = Report()
+    folder = Folder(site.unit.document.path and site.unit.document.path.parent, trial)
+    operation = folder.operation(document, identity)
+    for found in trial.diagnostics:
+        if found.code == "no-server":
+            site.report.add(replace(found, hint="give its address to a run with `--base-url`"))
+        elif found.severity == "warning":
+            site.report.add(found)
+        else:
+            site.report.add(replace(found, severity="warning", code="missing-part"))
+    if operation is None:
+        _credentials(call)
+        reason = next(found.message for found in trial.diagnostics if found.severity == "error")
+        return unavailable(
+            call.name, call.arguments, f"The function {call.name!r} cannot be called: {reason}"
+        )
+    embedded = data_constant(site.unit.compilation, call.operation, call.name, lambda: operation)
+    return _service(call, {"operation": embedded, **_credentials(call)}, operation["method"])
+
+
+def _rpc(call: Call) -> Lowered:
+    if (parts := _parts(call, "file.proto#Service#Method")) is None:
+        return _bound(call)
+    unit, (file, service, method) = call.site.unit, parts
+    if is_remote(file.written()):
+        proto, credentials = _remote(call, file), {}
+    else:
+        embedded = unit.folder.proto(file, service, method, None, lenient=True)
+        proto = data_constant(unit.compilation, call.operation, f"{call.name} proto", lambda: embedded)
+        credentials = _credentials(call)
+    target = {"service": Literal({"name": service.value}), "method": Literal(method.value)}
+    return _defined(call, "grpc", {"proto": proto, **target, **credentials})
+
+
+def _asyncapi(call: Call) -> Lowered:
+    site = call.site
+    unit, payload = site.unit, call.arguments or call.data
+    before, value = operations.dispatch(unit.compilation, unit.neighbours, call.operation, site.state)
+    # Through a function of its own, so that a binding can take its place.
+    key = (call.operation, site.state)
+    if key not in unit.functions:
+        unit.functions[key] = ir.Function(
+            unit.compilation.name(call.name), (DATA,), (*before, ir.Return(value))
+        )
+    keywords = {"arguments": _NO_ARGUMENTS} if call.arguments is None else {}
+    return Lowered(
+        ir.Await(build.flow("apply", Literal(call.name), unit.functions[key].name, payload, **keywords))
+    )
+
+
+def _needs_binding(call: Call, why: str) -> Lowered:
+    hint = f"bind a Python function named `{call.name}`, with `--bind` or `functions=`"
+    call.site.report.warning(call.operation.span, "unbound-function", why, hint)
+    return _bound(call)
+
+
+_TYPES: dict[str, Callable[[Call], Lowered]] = {
+    "rest": _openapi,
+    "expression": _expression,
+    "custom": _custom,
+    "rpc": _rpc,
+    "asyncapi": _asyncapi,
+    "graphql": lambda call: _needs_binding(call, "swfc cannot run a graphql function, so it must be bound"),
+    "odata": lambda call: _needs_binding(call, "swfc cannot run an odata function, so it must be bound"),
+}
+
+
+def unavailable(name: str, arguments: Expr | None, reason: str) -> Lowered:
+    """A call that faults unless a function of that name is bound."""
+    args = build.record({"arguments": arguments or _NO_ARGUMENTS, "unavailable": Literal(reason)})
+    return Lowered(ir.Await(build.flow("call_defined", Literal(name), Literal("function"), args)))
+
+
+def _bound(call: Call) -> Lowered:
+    return Lowered(ir.Await(build.flow("call_bound", Literal(call.name), call.arguments or _NO_ARGUMENTS)))
+
+
+def _defined(call: Call, kind: str, fields: Mapping[str, Expr]) -> Lowered:
+    args = build.record({**fields, "arguments": call.arguments or _NO_ARGUMENTS})
+    return Lowered(ir.Await(build.flow("call_defined", Literal(call.name), Literal(kind), args)))
+
+
+def _service(call: Call, fields: dict[str, Expr], method: str) -> Lowered:
+    without_body = method.upper() in ("GET", "HEAD", "DELETE")
+    return _defined(call, "service", fields if without_body else {**fields, "data": call.data})
+
+
+def _credentials(call: Call) -> dict[str, Expr]:
+    name = call.entries.get("authRef")
+    definition = None if name is None else call.site.unit.definition(name, "auth", "auth")
+    return {} if definition is None else {"authentication": authentication(call.site, definition)}
+
+
+def _remote(call: Call, document: Node) -> Expr:
+    message = "this document is fetched when it is first used, so it cannot be checked now"
+    hint = "to embed it, keep a copy beside the workflow"
+    call.site.report.warning(document.span, "remote-document", message, hint)
+    return build.record({"uri": Literal(document.value), **_credentials(call)})
+
+
+def _parts(call: Call, form: str) -> list[Node] | None:
+    """The operation's parts between `#`, each where it was written."""
+    node = call.operation
+    texts = node.written().rsplit("#", form.count("#"))
+    if len(texts) <= form.count("#") or not all(texts):
+        _needs_binding(call, f"this operation does not have the form `{form}`, so the function must be bound")
+        return None
+    parts, offset = [], 0
+    for text in texts:
+        parts.append(Node(text, node.span_at(offset, len(text))))
+        offset += len(text) + 1
+    return [call.site.unit.documents.get(texts[0], parts[0]), *parts[1:]]
+
+
+def check_unused(site: Site, definition: Node) -> None:
+    entries = entries_of(definition)
+    site.fields.choice(entries.get("type"), _TYPES)
+    if "authRef" in entries:
+        site.unit.definition(entries["authRef"], "auth", "auth")
+    if "type" in entries and entries["type"].value == "expression" and "operation" in entries:
+        expression(replace(site, any_variable=True), entries["operation"])

@@ -1,0 +1,104 @@
+"""Where in a workflow something stands, and what it can see from there."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from ...expressions.tree import Constant, Expr, Literal, Local
+from ...ir import build
+from ...ir import nodes as ir
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from ..compilation import Compilation, Document, Kept
+from ..embedding import Folder
+from ..fields import Fields
+from ..neighbours import Neighbours
+
+
+class LenientFields(Fields):
+    def flag(self, node: Node | None, default: bool) -> bool:
+        if node is not None and node.value in ("true", "false"):
+            return node.value == "true"
+        return super().flag(node, default)
+
+
+@dataclass
+class Unit:
+    """One workflow."""
+
+    compilation: Compilation
+    document: Document
+    fields: Fields
+    folder: Folder
+    neighbours: Neighbours
+    is_sound: Callable[[Document], bool] | None
+    """Whether another workflow has no errors of its own. None while that is being asked of this one."""
+    header: dict[str, Node] = field(default_factory=dict)
+    definitions: dict[str, dict[str, Node]] = field(default_factory=dict)
+    """By section and name: `states`, `functions`, `events`, `errors`, `retries` and `auth`."""
+    used: set[Node] = field(default_factory=set)
+    constants: Node | None = None
+    documents: dict[str, Node] = field(default_factory=dict)
+    """The URIs that have short names."""
+    jsonpath: bool = False
+    auto_retries: bool = False
+    instance_id: Kept = field(default_factory=lambda: Kept(build.shared("instance_id")))
+    functions: dict[object, ir.Function] = field(default_factory=dict)
+    """The generated ones beside the workflow's own."""
+    compensations: dict[str, Constant] = field(default_factory=dict)
+    """By the name of their first state."""
+
+    def written(self, key: str) -> str:
+        node = self.header.get(key)
+        return "" if node is None or isinstance(node.value, dict | list) else node.written()
+
+    def definition(self, node: Node, section: str, noun: str) -> Node | None:
+        found = self.fields.lookup(node, self.definitions[section], noun, section)
+        if found is not None:
+            self.used.add(found)
+        return found
+
+
+@dataclass(frozen=True)
+class Site:
+    unit: Unit
+    pointer: str = ""
+    data: Local = build.DATA
+    """The variable that holds the state's data, or an iteration's copy of it."""
+    state: str = ""
+    timeouts: Mapping[str, Node] = field(default_factory=dict)
+    """Those in force, by key."""
+    log: Local | None = None
+    """In a branch, the merges that are to be repeated at the join."""
+    item: Local | None = None
+    result: Kept | None = None
+    """In a foreach, the iteration's result so far."""
+    any_variable: bool = False
+    """For a function that nothing calls: it cannot be known what would be in scope."""
+
+    @property
+    def fields(self) -> Fields:
+        return self.unit.fields
+
+    @property
+    def report(self) -> Report:
+        return self.unit.fields.report
+
+    def at(self, *steps: str | int) -> "Site":
+        return replace(self, pointer="/".join((self.pointer, *map(str, steps))))
+
+    def limited(self, node: Node | None, keys: tuple[str, ...]) -> "Site":
+        """With the `timeouts` of a state or a branch."""
+        return replace(self, timeouts={**self.timeouts, **self.fields.mapping(node, keys)})
+
+    def not_honoured(self, node: Node, message: str, hint: str = "remove it") -> None:
+        self.report.warning(node.place, "not-honoured", message, hint)
+
+
+def standard_error(kind: str, status: int, detail: Expr) -> ir.Raise:
+    fixed = {"kind": kind, "status": status, "title": f"{kind.capitalize()} error"}
+    return ir.Raise(build.record({**{key: Literal(value) for key, value in fixed.items()}, "detail": detail}))
+
+
+def entries_of(node: Node | None) -> dict[str, Node]:
+    """For a look at a mapping whose shape is checked elsewhere."""
+    return node.value if node is not None and isinstance(node.value, dict) else {}

@@ -1,0 +1,136 @@
+"""What every state goes through around its body: filters, timeouts, error handlers and the way out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...expressions.tree import Constant
+from ...ir import build
+from ...ir import nodes as ir
+from ...source.nodes import Node
+from ..compilation import Target
+from . import actions, bodies, errors, filters, transitions
+from .site import Site
+from .transitions import Region
+
+
+@dataclass(frozen=True)
+class _Type:
+    body: Callable[[bodies.State], ir.Block]
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    timeouts: tuple[str, ...] = ()
+
+
+_ACTIONS, _EVENTS = "actionExecTimeout", "eventTimeout"
+_TYPES = {
+    "operation": _Type(bodies.operation, ("actions",), ("actionMode",), (_ACTIONS,)),
+    "event": _Type(bodies.event, ("onEvents",), ("exclusive",), (_ACTIONS, _EVENTS)),
+    "switch": _Type(bodies.switch, (), ("dataConditions", "eventConditions", "defaultCondition"), (_EVENTS,)),
+    "sleep": _Type(bodies.sleep, ("duration",)),
+    "parallel": _Type(
+        bodies.parallel, ("branches",), ("completionType", "numCompleted"), (_ACTIONS, "branchExecTimeout")
+    ),
+    "inject": _Type(bodies.inject, ("data",)),
+    "foreach": _Type(
+        bodies.foreach,
+        ("inputCollection", "actions"),
+        ("outputCollection", "iterationParam", "batchSize", "mode"),
+        (_ACTIONS,),
+    ),
+    "callback": _Type(bodies.callback, ("action", "eventRef"), ("eventDataFilter",), (_ACTIONS, _EVENTS)),
+}
+_COMMON = (
+    "id",
+    "name",
+    "type",
+    "stateDataFilter",
+    "timeouts",
+    "onErrors",
+    "compensatedBy",
+    "usedForCompensation",
+    "metadata",
+)
+
+
+def state(site: Site, region: Region, node: Node, *, is_first: bool, undoable: bool) -> ir.Task:
+    """`undoable` says whether anything in the workflow triggers compensation."""
+    fields = site.fields
+    given = fields.entries(node)
+    name = (
+        given["name"].written()
+        if "name" in given and not isinstance(given["name"].value, dict | list)
+        else ""
+    )
+    info = ir.TaskInfo(name, site.pointer, node.span)
+    if "type" not in given and isinstance(node.value, dict):
+        fields.missing(node, ["type"])
+    if not (word := fields.choice(given.get("type"), _TYPES)):
+        return ir.Task(info, region.end())
+    kind = _TYPES[word]
+    exits = () if word == "switch" else ("transition", "end")
+    entries = fields.mapping(
+        node, (*_COMMON, *kind.required, *kind.optional, *exits), ("name", *kind.required)
+    )
+    fields.entries(entries.get("metadata"))
+    site = replace(site.limited(entries.get("timeouts"), ("stateExecTimeout", *kind.timeouts)), state=name)
+    filter = fields.mapping(entries.get("stateDataFilter"), ("input", "output"))
+    handlers = errors.handled(site, entries.get("onErrors"))
+    compensation = _compensation(site, region, word, entries)
+    undo = (ir.Assign(None, build.flow("on_undo", compensation)),) if compensation and undoable else ()
+
+    # What happens on the way out is no part of the state's work: its handlers and its timeout do not apply.
+    guarded = bool(handlers) or "stateExecTimeout" in site.timeouts
+    ways_out: list[ir.Stmt] = []
+
+    def leave(owner: Node, noun: str) -> ir.Block:
+        output = filters.state_filter(site, filter.get("output"))
+        way = (*undo, *transitions.leave(site, region, entries, owner, noun))
+        if not guarded or all(isinstance(stmt, ir.Jump | ir.Goto) for stmt in way):
+            return (*output, *way)
+        out = Target(f"{name} done")
+        jump = out.jump()
+        ways_out.extend((*out.here(), *way))
+        return (*output, *jump)
+
+    takes_timeouts = any(errors.takes_timeouts(taken) for taken, _, _ in handlers)
+    body = kind.body(bodies.State(site, info, node, entries, is_first, takes_timeouts, leave))
+    work = (*filters.state_filter(site, filter.get("input")), *body)
+    after: ir.Block = ()
+    if exits:
+        work = (*work, *filters.state_filter(site, filter.get("output")))
+        after = (*undo, *transitions.leave(site, region, entries, node, f"the state `{name}`"))
+    work = actions.limited(site, "stateExecTimeout", work)
+    if handlers:
+        ways = [
+            (taken, transitions.leave(site, region, entries, owner, "this error handler"))
+            for taken, _, owner in handlers
+        ]
+        work = (ir.Try(info, work, errors.ERROR, errors.handler(site, ways)),) if work else ()
+    return ir.Task(info, (*work, *after, *ways_out))
+
+
+def _compensation(site: Site, region: Region, word: str, entries: dict[str, Node]) -> Constant | None:
+    """The function that undoes the state."""
+    unit = site.unit
+    if site.fields.flag(entries.get("usedForCompensation"), False) and word == "event":
+        message = "an event state cannot be used for compensation"
+        site.report.error(
+            entries["usedForCompensation"].place, "compensation", message, "use a callback state"
+        )
+    if (name := entries.get("compensatedBy")) is None or not (
+        target := unit.definition(name, "states", "state")
+    ):
+        return None
+    if region.compensates:
+        message, hint = "a compensation state cannot be compensated itself", "remove `compensatedBy`"
+    elif not transitions.is_compensation(target):
+        message, hint = (
+            f"`{name.written()}` is not a compensation state",
+            "give it `usedForCompensation: true`",
+        )
+    else:
+        if name.written() not in unit.compensations:
+            unit.compensations[name.written()] = unit.compilation.name(name.written())
+        return unit.compensations[name.written()]
+    site.report.error(name.span, "compensation", message, hint)
+    return None

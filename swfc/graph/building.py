@@ -45,7 +45,13 @@ class _Builder:
 
     def module(self, module: ir.Module) -> Graph:
         root = Group("g0", line(module.workflows[0].name))
-        self._starts = {each.name: Point() for workflow in module.workflows for each in workflow.functions}
+        # A function without tasks is only an expression with a name, which its callers' captions give.
+        self._starts = {
+            function.name: Point()
+            for workflow in module.workflows
+            for function in workflow.functions
+            if function is workflow.functions[0] or has_tasks(function.body)
+        }
         for workflow in module.workflows:
             self._workflow = workflow.name
             group = (
@@ -53,7 +59,8 @@ class _Builder:
             )
             self._function(workflow.functions[0], group)
             for function in workflow.functions[1:]:
-                self._function(function, self._group(group, f"function {function.name.name}"))
+                if function.name in self._starts:
+                    self._function(function, self._group(group, f"function {function.name.name}"))
         return Graph(root, tuple(edges(self._points)))
 
     def _function(self, function: ir.Function, group: Group) -> None:

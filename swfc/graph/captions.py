@@ -41,8 +41,12 @@ def is_loop_condition(arm: ir.Arm) -> bool:
 def describe_task(task: ir.Task) -> tuple[NodeKind, list[str]]:
     kind: NodeKind = "task"
     lines = [task.info.note]
+    tries = (stmt for stmt in own_statements(task.body) if isinstance(stmt, ir.Try))
+    handling = {id(stmt) for each in tries for stmt in own_statements(each.handler)}
     for stmt in own_statements(task.body):
         match stmt:
+            case ir.If() if id(stmt) in handling:
+                pass
             case ir.If(arms) if kind == "task" and any(a.note and not is_loop_condition(a) for a in arms):
                 kind = "choice"
             case ir.ForEach(item) if has_tasks(stmt.body):
@@ -54,7 +58,7 @@ def describe_task(task: ir.Task) -> tuple[NodeKind, list[str]]:
                 lines.append("try")
             case ir.Timeout(seconds):
                 lines.append(f"timeout {_duration(seconds)}")
-            case ir.Raise(Expr() as error):
+            case ir.Raise(Expr() as error) if kind != "choice":
                 lines.append(f"raise {_text(_field(error, 'status'))}")
         lines += [_action(call) for call in intrinsics(stmt)]
     return kind, [text for text in dict.fromkeys(lines) if text]
@@ -92,6 +96,8 @@ def _action(call: Intrinsic) -> str:
             return "listen " + ", ".join(filter(None, (_text(_field(each, "type")) for each in filters)))
         case "dispatch", (_, channel, *_):
             return f"send to {_text(channel)}"
+        case "first_event" | "all_events", _:
+            return "listen"
         case "undo", _:
             return "undo"
         case "completion", _:

@@ -19,7 +19,9 @@ _SHAPES = {
 _ARROWS = {"flow": "-->", "error": "-.->", "call": "-.-o"}
 
 # Even in quotes, Mermaid reads HTML, Markdown, maths, icons (`fa:`), comments and `direction TB`.
-_SPECIAL = re.compile(r"[^\w .,:()=?'/|+{}…-]|_|:(?! )|^[-+]|(?<=\d)[.)](?= |$)|(?<=direction) ")
+_SPECIAL = re.compile(
+    r"[^\w .,:()=?'/|+{}…-]|(?<![^\W_])_|_(?![^\W_])|:(?! )|^[-+]|(?<=\d)[.)](?= |$)|(?<=direction) "
+)
 
 
 def as_mermaid(graph: Graph) -> str:

@@ -154,3 +154,21 @@ def test_the_command_refuses_mistakes(tmp_path):
     assert (done.exit_code, done.stdout) == (1, "") and "did you mean `set`?" in done.stderr
     done = CliRunner().invoke(main, ["graph", str(EXAMPLES / "triage.yaml"), "--workflow", "other"])
     assert done.exit_code == 2 and "no workflow named 'other'" in done.stderr
+
+
+def test_a_workflow_of_states():
+    assert edges("""
+        id: states
+        specVersion: '0.8'
+        start: book
+        functions: [{name: twice, type: expression, operation: '.n * 2'}]
+        errors: [{name: full, code: '409'}]
+        states:
+          - name: book
+            type: foreach
+            inputCollection: .seats
+            actions: [{name: seat, functionRef: twice}]
+            onErrors: [{errorRef: full, transition: sorry}]
+            end: true
+          - {name: sorry, type: inject, data: {a: 1}, end: true}
+    """) >= {"start > book", "book > seat [each]", "seat > all", "all > end", "catch ! fault [not handled]"}

@@ -314,3 +314,22 @@ def test_skipped_tasks_are_in_the_trace_only(host):
 def test_mistakes_in_a_script_are_named(host, mistake, message):
     with pytest.raises((ScriptError, TypeError, ValueError), match=message):
         mistake(host)
+
+
+def test_a_workflow_of_states_is_scripted_by_function_name(host):
+    module = load("""
+        id: states
+        specVersion: '0.8'
+        start: ask
+        functions: [{name: price, type: custom, operation: 'rest:post:/prices'}]
+        events: [{name: agreed, type: deal.agreed, source: /shop}]
+        states:
+          - name: ask
+            type: callback
+            action: {name: quote, functionRef: price}
+            eventRef: agreed
+            end: true
+    """)
+    host.reply("price", {"cents": 5})
+    host.send("deal.agreed", {"by": "A"}, source="/shop", after="P1D")
+    assert (host.run(module), host.elapsed) == ({"cents": 5, "by": "A"}, DAY)

@@ -232,6 +232,23 @@ def test_the_scheme_is_told_to_the_workflow(server):
     assert run(text, secrets={"login": {"username": "ann", "password": "sésame"}}) == "Digest"
 
 
+@pytest.mark.parametrize(("field", "told"), [("scheme", {}), ("parameter", {"parameter": "first"})])
+def test_an_answer_holds_the_token_only_if_it_is_read(server, field, told):
+    server.on("POST", TOKEN, issued())
+    server.on("GET", "/a", Reply())
+    policy = f"{{oauth2: {{authority: '{server.url}', grant: client_credentials}}}}"
+    arguments = f"{{method: get, endpoint: {{uri: '{server.url}/a', authentication: {policy}}}}}"
+    module = load(f"do: [{{a: {{call: http, with: {arguments}, output: {{as: $authorization.{field}}}}}}}]")
+    effects = []
+
+    async def main():
+        async with MemoryHost(on_effect=effects.append) as host:
+            await module.run({}, host=host)
+
+    asyncio.run(main())
+    assert result(perform, effects[0]["args"])["authorization"] == {"scheme": "Bearer", **told}
+
+
 @pytest.mark.parametrize(
     ("fields", "code", "names"),
     [

@@ -38,8 +38,10 @@ def _exchange(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
     if not task.authorization.is_read or "authentication" not in fields:
         return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
     reply = task.site.local("reply")
+    # A durable host stores the answer, so the credential is in it only if it is read.
+    reveal = Literal(True if task.reads_credential else "scheme")
     return (
-        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": Literal(True)}))),
+        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": reveal}))),
         *task.authorization.saving(build.field(reply, "authorization")),
         ir.Assign(DATA, build.field(reply, "output")),
     )

@@ -1,0 +1,58 @@
+"""Makes one call again and again, for as long as it fails in a way that may pass."""
+
+from itertools import count
+from typing import TYPE_CHECKING
+
+from .errors import STANDARD_TYPES, Fault, Json
+from .times import LONGEST
+
+if TYPE_CHECKING:
+    from .flow import Flow
+
+# A `WorkflowError` that a function raised is its last word. It has a `type`, and no `kind`.
+_PASSING = ("runtime", "communication", "timeout")
+
+
+class Attempts:
+    """Has the calls of a flow. `retries` are those after the first call, and None sets no limit."""
+
+    def __init__(
+        self,
+        flow: "Flow",
+        *,
+        retries: int | None = None,
+        delay: float = 1,
+        factor: float = 2,
+        longest: float = LONGEST,
+    ) -> None:
+        self._flow = flow
+        self._retries = retries
+        self._delay = delay
+        self._factor = factor
+        self._longest = longest
+
+    async def call_bound(self, name: str, arguments: Json) -> Json:
+        return await self.perform("function", {"name": name, "arguments": arguments, "name_exception": True})
+
+    async def perform(self, kind: str, args: dict[str, Json]) -> Json:
+        flow, delay = self._flow, min(self._delay, self._longest)
+        for retries in count():
+            try:
+                return await flow.perform(kind, args)
+            except Fault as fault:
+                problem = fault.problem
+                if "exception" in problem:
+                    fault.problem = {"title": problem["exception"], **problem}
+                if problem.get("kind") not in _PASSING or retries == self._retries:
+                    raise
+            cause = ": ".join(str(problem[part]) for part in ("title", "detail") if problem.get(part))
+            flow.warn(f"Task {flow.task.name!r} failed, and is tried again in {delay:g} s: {cause}")
+            await flow.perform("sleep", {"seconds": delay, "retry": retries + 1})
+            delay = min(delay * self._factor, self._longest)
+
+
+def error_named(error: dict[str, Json], name: str) -> bool:
+    """Whether the error came from an exception of that class, or has that title or type."""
+    if name == "TimeoutError" and error.get("type") == f"{STANDARD_TYPES}timeout":
+        return True
+    return name in (error.get("title"), error.get("exception"), error.get("type"))

@@ -1,0 +1,112 @@
+"""The envelope of a file, and what it declares for its workflows."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from ...source.diagnostics import Report
+from ...source.nodes import Node
+from ..compilation import Document
+from ..embedding import EmbeddedSchema, Folder
+from .policies import Policies
+from .references import address
+from .spellings import Spellings
+
+_ENVELOPE = ("apiVersion", "kind", "metadata")
+_SECTIONS = ("workflows", "policies", "decisions", "ui", "agents")
+
+
+@dataclass(frozen=True)
+class Application:
+    fields: Spellings
+    folder: Folder
+    file: str
+    namespace: str
+    workflows: dict[str, Node]
+    """By JSON Pointer."""
+    policies: Policies
+    forms: dict[str, EmbeddedSchema | None]
+    agents: dict[str, str]
+    """Their URLs."""
+
+
+def read_application(document: Document, report: Report) -> Application:
+    root, fields = document.root, Spellings(report)
+    folder = Folder(document.path and document.path.parent, report)
+    given = fields.entries(root)
+    if "workflows" in given and "spec" not in given:
+        envelope = sections = fields.mapping(root, (*_ENVELOPE, *_SECTIONS))
+    else:
+        envelope = fields.mapping(root, (*_ENVELOPE, "spec"), (*_ENVELOPE, "spec"))
+        sections = fields.mapping(envelope.get("spec"), _SECTIONS, ["workflows"])
+    fields.choice(envelope.get("apiVersion"), ["cascade.io/v1"])
+    fields.choice(envelope.get("kind"), ["Application"])
+    pointer = "/workflows" if sections is envelope else "/spec/workflows"
+    workflows = _workflows(fields, sections.get("workflows"))
+    policies = [node for key in ("policies", "decisions") for node in fields.items(sections.get(key))]
+    forms, agents = (fields.items(sections.get(key)) for key in ("ui", "agents"))
+    schemas = {node: _form(fields, folder, node) for node in forms}
+    urls = {node: _agent(fields, node) for node in agents}
+    return Application(
+        fields,
+        folder,
+        PurePath(root.span.source.name).name,
+        _namespace(fields, envelope.get("metadata")),
+        {f"{pointer}/{index}": node for index, node in enumerate(workflows)},
+        Policies(fields, folder, policies),
+        {name: schemas[node] for name, node in fields.named(forms, "form").items()},
+        {name: urls[node] for name, node in fields.named(agents, "agent").items()},
+    )
+
+
+def _namespace(fields: Spellings, node: Node | None) -> str:
+    entries = fields.mapping(node, ("name", "namespace", "description", "labels", "annotations"), ["name"])
+    for key in ("labels", "annotations"):
+        fields.entries(entries.get(key))
+    fields.text(entries.get("description"))
+    for key in ("name", "namespace"):
+        if not re.fullmatch(r"[\w-]+", fields.text(entries.get(key), "default")):
+            message = f"`{entries[key].value}` cannot be the {key} of an application"
+            fields.report.error(
+                entries[key].span, "invalid-value", message, "use letters, digits, `-` and `_`"
+            )
+    return fields.text(entries.get("namespace"), "default")
+
+
+def _workflows(fields: Spellings, node: Node | None) -> list[Node]:
+    if node is not None and node.value == []:
+        hint = "add one, with `name`, `start` and `states`"
+        fields.report.error(node.place, "invalid-value", "the application has no workflow", hint)
+    workflows = fields.items(node)
+    modules: dict[str, str] = {}
+    for name, workflow in fields.named(workflows, "workflow").items():
+        if (first := modules.setdefault(re.sub(r"[\W_]", "", name).lower(), name)) != name:
+            message = f"`{name}` is too like `{first}` for each to name a module"
+            fields.report.error(workflow.span, "duplicate-name", message, "rename one of them")
+    return workflows
+
+
+def _form(fields: Spellings, folder: Folder, node: Node) -> EmbeddedSchema | None:
+    entries = fields.mapping(node, ("name", "description", "schema", "file"), ["name"])
+    for key in ("name", "description"):
+        fields.text(entries.get(key))
+    match fields.one_key(node, entries, ("schema", "file")):
+        case "schema":
+            return local_schema(fields, entries["schema"], folder.inline_schema(entries["schema"]))
+        case "file" if fields.is_text(entries["file"]):
+            return local_schema(fields, entries["file"], folder.schema_file(entries["file"]))
+    return None
+
+
+def local_schema(fields: Spellings, node: Node, schema: EmbeddedSchema | None) -> EmbeddedSchema | None:
+    if schema is not None and schema.remote:
+        message = "a form cannot refer to a schema that has to be fetched"
+        fields.report.error(node.place, "invalid-value", message, "copy that schema beside the workflow")
+    return schema
+
+
+def _agent(fields: Spellings, node: Node) -> str:
+    entries = fields.mapping(node, ("name", "description", "url"), ("name", "url"))
+    for key in ("name", "description"):
+        fields.text(entries.get(key))
+    return address(fields, entries.get("url"))

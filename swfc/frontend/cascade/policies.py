@@ -1,0 +1,115 @@
+"""The policies that an application declares. Each module holds only those that it evaluates."""
+
+import os
+
+from ...source.nodes import Node
+from ...source.reader import read_data_file
+from ...source.suggest import suggest
+from .. import policies
+from ..compilation import Compilation
+from ..embedding import Folder
+from ..policies import Policy, PolicyText, Rule, rego
+from .references import address
+from .spellings import Spellings
+
+_KEYS = ("name", "description", "engine", "file", "source", "url", "rule", "data")
+
+
+class Policies:
+    def __init__(self, fields: Spellings, folder: Folder, nodes: list[Node]) -> None:
+        self._fields = fields
+        self._folder = folder
+        self._entries = {node: fields.mapping(node, _KEYS, ["name"]) for node in nodes}
+        self._named = fields.named(nodes, "policy")
+        self._unused = dict.fromkeys(nodes)
+
+    def find(self, compilation: Compilation, name: str, state: dict[str, Node]) -> Policy | None:
+        """The one that an EvaluatePolicy names."""
+        asked = self._engine(state.get("engine"))
+        if (node := self._named.get(name)) is None:
+            hint = suggest(name, self._named, "declare it under `policies`, with its `file`")
+            self._fields.report.error(
+                state["policy"].span, "undefined-name", f"no policy is named `{name}`", hint
+            )
+            return None
+        self._unused.pop(node, None)
+        return self._compiled(compilation, node, state["engine"] if asked else None, state.get("rule"))
+
+    def check_unused(self) -> None:
+        for node in self._unused:
+            self._compiled(Compilation(self._fields.report, None), node, None, None)
+
+    def _engine(self, node: Node | None) -> str | None:
+        if node is not None and node.value == "wasm":
+            hint = "give the policy's Rego, with `engine: opa`: swfc builds it to Wasm"
+            self._fields.report.error(node.span, "invalid-value", "swfc has no engine `wasm`", hint)
+            return None
+        return self._fields.choice(node, ("opa", "dmn")) or None
+
+    def _compiled(
+        self, compilation: Compilation, node: Node, asked: Node | None, rule_node: Node | None
+    ) -> Policy | None:
+        fields, entries = self._fields, self._entries[node]
+        name = fields.text(entries.get("name"))
+        fields.text(entries.get("description"))
+        engine = self._engine(entries.get("engine"))
+        rule_node = rule_node or entries.get("rule")
+        rule = Rule(str(rule_node.value), rule_node.span) if rule_node and fields.is_text(rule_node) else None
+        place = fields.one_key(node, entries, ("file", "source", "url"))
+        if (
+            place is None
+            or not fields.is_text(given := entries[place])
+            or ("engine" in entries and not engine)
+        ):
+            return None
+        engine = engine or _guessed_engine(place, str(given.value))
+        if asked is not None and asked.value != engine:
+            message = f"the policy `{name}` is for the engine `{engine}`, not `{asked.value}`"
+            fields.report.error(
+                asked.span, "invalid-value", message, f"write `engine: {engine}`, or leave it out"
+            )
+        for key in entries.keys() & {"url", "data"} if engine == "dmn" else ():
+            fields.report.error(
+                entries[key].place, "invalid-value", f"a DMN policy has no `{key}`", "remove it"
+            )
+            return None
+        if place == "url":
+            return self._on_server(compilation, node, name, rule)
+        text = (
+            policies.read_policy(compilation, self._folder, given)
+            if place == "file"
+            else PolicyText(name, str(given.value), given.place, given.span_at)
+        )
+        return text and policies.compile_policy(
+            compilation, engine, text, rule, self._data(entries.get("data"))
+        )
+
+    def _on_server(self, compilation: Compilation, node: Node, name: str, rule: Rule | None) -> Policy | None:
+        fields, entries = self._fields, self._entries[node]
+        if "data" in entries:
+            fields.clash("data", entries["data"], "url", "load the data into the server")
+        if rule is None:
+            hint = "give the decision's path below `data`, such as `leave/route`"
+            fields.report.error(node.span, "missing-key", "a policy on a server needs `rule`", hint)
+            return None
+        return rego.on_server(compilation, name, address(fields, entries["url"]), rule.name)
+
+    def _data(self, node: Node | None) -> object:
+        """A mapping, or the name of a file that holds one."""
+        if node is None or not isinstance(node.value, str):
+            return node and {key: item.plain() for key, item in self._fields.entries(node).items()}
+        report = self._fields.report
+        errors, path = report.error_count, self._folder.find(node)
+        data = path and read_data_file(path, report, node.value)
+        if report.error_count == errors and not isinstance(data, dict):
+            report.error(
+                node.span, "wrong-type", f"`{node.value}` must hold a mapping", "give its value a key"
+            )
+        return data if isinstance(data, dict) else None
+
+
+def _guessed_engine(place: str, given: str) -> str:
+    if place == "file":
+        suffix = os.path.splitext(given)[1].lower()
+        return "dmn" if suffix == ".xml" else policies.ENGINES.get(suffix, "opa")
+    return "dmn" if given.lstrip().startswith("<") else "opa"

@@ -1,0 +1,54 @@
+"""One workflow of an application."""
+
+from swfc_runtime.errors import STANDARD_TYPES
+
+from ...expressions.tree import Attribute, Literal
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, FLOW
+from ...source.nodes import Node
+from ...source.suggest import suggest
+from ..compilation import Compilation
+from .application import Application
+from .choices import jump
+from .failures import limited
+from .site import Site
+from .states import state
+
+# CDL gives a workflow no version.
+_VERSION = "1.0.0"
+
+_DOCUMENT = build.record({"input": DATA, "context": Attribute(FLOW, "initial_context"), "state": Literal({})})
+
+
+def lower_workflow(application: Application, compilation: Compilation, pointer: str, node: Node) -> ir.Module:
+    site, fields = Site(application, compilation), application.fields
+    entries = fields.mapping(
+        node, ("name", "description", "start", "states", "timeout"), ("name", "start", "states")
+    )
+    name = fields.text(entries.get("name"), "workflow")
+    function = compilation.name(name)
+    nodes = fields.items(entries.get("states"))
+    fields.named(nodes, "state")
+    states = (state(site, f"{pointer}/states/{index}", each) for index, each in enumerate(nodes))
+    body: ir.Block = (ir.Scope((*jump(site, entries.get("start")), *states), "state"),)
+    if (timeout := entries.get("timeout")) is not None:
+        body = (ir.Task(ir.TaskInfo(None, "/timeout", timeout.place), limited(site, timeout, body)),)
+    _check_paths(site)
+    own = ir.Function(function, (DATA,), (ir.Assign(DATA, _DOCUMENT), *body))
+    summary = fields.text(entries.get("description"))
+    return compilation.module(
+        ir.Workflow(application.namespace, name, _VERSION, application.file, summary, (own,), STANDARD_TYPES)
+    )
+
+
+def _check_paths(site: Site) -> None:
+    # A `resultPath` that could not be read may be the one that was meant.
+    for name, span in [] if site.report.error_count else site.read:
+        if name not in site.written:
+            hint = suggest(
+                name, sorted(site.written), f"the start data is under `$.input`, as `$.input.{name}`"
+            )
+            site.report.warning(
+                span, "never-written", f"no state writes `$.{name}`, so it is always null", hint
+            )

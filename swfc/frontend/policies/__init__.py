@@ -1,0 +1,71 @@
+"""Policies in Rego and DMN, which a workflow of any language can call."""
+
+import os
+import re
+from dataclasses import replace
+
+from ...source.nodes import Node
+from ...source.positions import Source
+from ...source.reader import file_text
+from ..compilation import Compilation
+from ..embedding import Folder
+from .policy import Policy, PolicyText, Rule
+
+__all__ = [
+    "ENGINES",
+    "Policy",
+    "PolicyText",
+    "Rule",
+    "compile_policy",
+    "names_policy",
+    "policy_file",
+    "read_policy",
+]
+
+ENGINES = {".rego": "opa", ".dmn": "dmn"}
+
+_REFERENCE = re.compile(r"(?!https?:)([^#]+(\.rego|\.dmn))(?:#(.*))?", re.IGNORECASE | re.DOTALL)
+
+
+def names_policy(text: object) -> bool:
+    """Whether it is like `leave.rego`, `leave.rego#route` or `rates.dmn#Discount`."""
+    return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
+
+
+def policy_file(compilation: Compilation, folder: Folder, reference: Node) -> Policy | None:
+    """The policy that `names_policy` has found the node to name, or None if an error was reported."""
+    found = _REFERENCE.fullmatch(str(reference.value))
+    assert found is not None
+    text = read_policy(compilation, folder, replace(reference, value=found[1]))
+    rule = Rule(found[3], reference.span) if found[3] else None
+    return text and compile_policy(compilation, ENGINES[found[2].lower()], text, rule)
+
+
+def read_policy(compilation: Compilation, folder: Folder, file: Node) -> PolicyText | None:
+    if (path := folder.find(file)) is None:
+        return None
+    # Messages name it the way that they name the workflow.
+    beside = os.path.dirname(file.span.source.name)
+    name = os.path.normpath(os.path.join(beside, re.sub(r"\A(file|classpath):(//)?", "", str(file.value))))
+    if (content := file_text(path, compilation.report, name)) is None:
+        return None
+    source = Source(name, content.replace("\r\n", "\n").replace("\r", "\n"))
+    return PolicyText(path.stem, source.text, file.span, lambda at, size: source.span(at, at + size))
+
+
+def compile_policy(
+    compilation: Compilation, engine: str, text: PolicyText, rule: Rule | None, data: object = None
+) -> Policy | None:
+    """However often a module asks for the same policy, it holds it once. `data` is Rego's."""
+    # Imported here, since most workflows have no policy.
+    from . import dmn, rego
+
+    made = compilation.policies
+    key = (engine, text.name, text.text, rule and rule.name, repr(data))
+    if key not in made:
+        is_dmn = engine == "dmn"
+        made[key] = (
+            dmn.lower(compilation, text, rule) if is_dmn else rego.lower(compilation, text, rule, data)
+        )
+    policy: Policy | None = made[key]
+    return policy

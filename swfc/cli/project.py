@@ -3,6 +3,7 @@
 import os
 import tomllib
 from dataclasses import dataclass
+from glob import iglob
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +41,13 @@ class Project:
         return Path(os.path.normpath(self.file.parent / written))
 
     def source_paths(self) -> list[Path]:
-        found = []
+        found: list[Path] = []
         for written in self.sources:
-            path = self.path(written)
-            pattern = written and not Path(written).is_absolute() and not path.exists()
-            matches = sorted(self.file.parent.glob(written)) if pattern else [path] * path.exists()
+            by_pattern = iglob(written, root_dir=self.file.parent, recursive=True)
+            matches = [written] if self.path(written).exists() else sorted(by_pattern)
             if not matches:
                 raise click.UsageError(f"{self.file}: nothing matches the source `{written}`")
-            found += matches
+            found += map(self.path, matches)
         return found
 
 

@@ -1,0 +1,364 @@
+"""`swfc build` and `swfc compile --standalone`."""
+
+import ast
+import asyncio
+import importlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tomllib
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from packaging.requirements import Requirement
+
+import swfc_runtime
+from swfc.backend import reach
+from swfc.backend.package import requirement
+from swfc.cli import main
+from swfc.cli.compile import packaged
+from swfc.compiler import Options, check_text, compile_text
+from swfc_runtime import calls, compatibility, v1
+from swfc_runtime.loading import import_text, modules_of, source_of, workflows_of
+from swfc_runtime.testing import ScriptedHost
+from tests.mock_server import Reply, mock_server
+from tests.workflows import event, source
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+ECHO = source("do: [{echo: {set: '${ . }'}}]")
+CAREFUL = source("""
+do:
+  - guard:
+      try:
+        - charge: {call: http, with: {method: post, endpoint: '${ .url }'}}
+      catch:
+        errors: {with: {status: 503}}
+        do: [{note: {set: {declined: '${ $error.status }'}}}]
+""")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def imported(monkeypatch):
+    """Imports a package from a wheel or a folder, for this test only."""
+    names = []
+
+    def load(name, place):
+        names.append(name)
+        monkeypatch.syspath_prepend(place)
+        return importlib.import_module(name)
+
+    yield load
+    for name in [name for name in sys.modules if name.partition(".")[0] in names]:
+        del sys.modules[name]
+
+
+def swfc(*args):
+    return CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+
+
+def write(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def wheel(*sources, name="shop"):
+    done = swfc("build", *sources, "--name", name, "--version", "1.0", "-o", name + "-dist")
+    assert done.exit_code == 0, done.stderr
+    return next(Path(name + "-dist").glob("*.whl")).resolve()
+
+
+def package_of(text):
+    (program,) = check_text(source(text), "workflow.yaml", EXAMPLES / "restock", Options()).programs
+    return packaged({"example": program})
+
+
+def python(*args, **options):
+    return subprocess.run([sys.executable, *args], capture_output=True, text=True, **options)
+
+
+def test_a_wheel_runs_in_an_empty_environment():
+    built = wheel(
+        EXAMPLES / "triage.yaml", write("w.yaml", ECHO.replace("example", "say-it")), name="my-shop"
+    )
+    venv.create("empty")
+    bare = Path("empty/bin/python").absolute()
+    subprocess.run([*PIP, "--python", bare, "install", "--no-index", built], check=True)
+    script = """
+import asyncio, importlib.util, my_shop
+print([name for name in ("swfc", "swfc_runtime", "lark", "jq", "yaml") if importlib.util.find_spec(name)])
+print(asyncio.run(my_shop.say_it.run(7)))
+"""
+    assert subprocess.check_output([bare, "-I", "-c", script], text=True) == "[]\n7\n"
+    output = subprocess.check_output(
+        [bare, "-I", "-m", "my_shop", "triage", "--input", '{"id": "A", "total": 5}']
+    )
+    assert json.loads(output) == {"order": "A", "status": "accepted"}
+
+
+def test_the_wheel_the_sdist_and_the_standalone_tree_hold_the_same_files():
+    built = wheel(EXAMPLES / "restock")
+    assert swfc("compile", EXAMPLES / "restock", "--standalone", "-o", "shop").exit_code == 0
+    tree = {path.as_posix(): path.read_bytes() for path in Path("shop").rglob("*") if path.is_file()}
+    assert {"shop/py.typed", "shop/restock.py", "shop/shortfall.py"} < tree.keys()
+    with zipfile.ZipFile(built) as archive:
+        assert {name: archive.read(name) for name in archive.namelist() if name.startswith("shop/")} == tree
+        metadata = archive.read("shop-1.0.dist-info/METADATA").decode().splitlines()
+    assert [line for line in metadata if "Requires-Dist" in line and "extra" not in line] == [
+        f"Requires-Dist: {requirement('httpx')}"
+    ]
+    with tarfile.open("shop-dist/shop-1.0.tar.gz") as archive:
+        assert {name: archive.extractfile(f"shop-1.0/{name}").read() for name in tree} == tree
+
+
+def test_the_same_source_gives_the_same_archives(tmp_path):
+    shutil.copytree(EXAMPLES / "restock", "elsewhere")
+    for seed, sources, zone, mask in [
+        ("1", EXAMPLES / "restock", "UTC", 0o022),
+        ("2", "elsewhere", "JST-9", 0o077),
+    ]:
+        options = {"env": {"PYTHONHASHSEED": seed, "TZ": zone}, "umask": mask, "check": True}
+        python("-m", "swfc", "build", sources, "--name", "shop", "--version", "1", "-o", seed, **options)
+    first, second = ({path.name: path.read_bytes() for path in Path(seed).iterdir()} for seed in "12")
+    assert len(first) == 2
+    assert first == second
+
+
+def test_packages_of_two_versions_of_swfc_work_side_by_side(imported):
+    write("w.yaml", source("do: [{tell: {set: '${ $runtime.version }'}}]"))
+    shutil.copytree(reach.FOLDER, "newer/swfc_runtime", ignore=shutil.ignore_patterns("__pycache__"))
+    write("newer/swfc_runtime/version.py", 'VERSION = "99.0.0"\n')
+    command = ("-m", "swfc", "build", "w.yaml", "--name", "later", "--version", "1.0", "-o", ".")
+    python(*command, env={"PYTHONPATH": "newer"}, check=True)
+    today, later = (
+        imported("today", wheel("w.yaml", name="today")),
+        imported("later", next(Path.cwd().glob("*.whl"))),
+    )
+
+    async def both():
+        async with today.MemoryHost() as host:
+            return [await each.example.run({}, host=host) for each in (today, later)]
+
+    assert asyncio.run(both()) == [swfc_runtime.__version__, "99.0.0"]
+
+
+def test_a_package_runs_on_the_installed_testing_host(imported):
+    shop = imported("shop", wheel(write("w.yaml", CAREFUL)))
+    host = ScriptedHost()
+    host.fail("charge", 503)
+    assert host.run(shop.example, {"url": "https://pay.example"}) == {"declined": 503}
+    host = ScriptedHost()
+    host.fail("charge", 402)
+    with pytest.raises(shop.WorkflowError) as raised:
+        host.run(shop.example, {"url": "https://pay.example"})
+    assert (raised.value.status, raised.value.instance) == (402, "/do/0/guard/try/0/charge")
+
+
+def test_a_package_makes_calls_with_its_own_runtime(imported):
+    shop = imported("shop", wheel(write("w.yaml", CAREFUL)))
+    with mock_server() as server:
+        server.on("POST", "/", Reply(503))
+        assert asyncio.run(shop.example.run({"url": server.url + "/"})) == {"declined": 503}
+
+
+def test_either_copy_of_the_runtime_knows_the_idempotency_key(imported):
+    shop = imported("shop", wheel(write("w.yaml", source("do: [{a: {call: bothKeys}}]"))))
+    functions = {"bothKeys": lambda: [shop.idempotency_key(), swfc_runtime.idempotency_key()]}
+    own, installed = asyncio.run(shop.example.run({}, functions=functions))
+    assert own == installed
+
+
+def test_a_host_finds_the_workflows_of_a_package_and_their_text(imported):
+    module, _ = modules_of(imported("shop", wheel(EXAMPLES / "restock")))
+    assert list(workflows_of(module)) == ["restock", "shortfall"]
+    stored = import_text("restock", source_of(module))
+    assert asyncio.run(stored.run({"shelves": []})) == {"orders": []}
+    assert source_of(stored) == source_of(module)
+
+
+def task(text):
+    return f"do: [{{only: {text}}}]"
+
+
+def openapi(document):
+    return task(
+        f"{{call: openapi, with: {{document: {{endpoint: '{document}'}}, operationId: placeOrder, parameters: {{sku: a}}}}}}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "libraries", "extras"),
+    [
+        (task("{set: '${ .a + 1 }'}"), "", ""),
+        (task("{wait: PT1S}"), "", ""),
+        (task("{listen: {to: {any: []}}}"), "", ""),
+        (task("{call: mine}"), "", ""),
+        (task("""{set: '${ test("a+") }'}"""), "", "jq"),
+        (task("{set: '${ gamma }'}"), "jq", ""),
+        (task("{call: http, with: {method: get, endpoint: 'https://a.example'}}"), "httpx", ""),
+        (
+            task("{set: {}, input: {schema: {document: {type: object}}}}"),
+            "jsonschema jsonschema-specifications referencing",
+            "",
+        ),
+        (openapi("supplier.openapi.yaml"), "httpx", "yaml"),
+        (openapi("https://a.example/api.yaml"), "httpx pyyaml", ""),
+    ],
+)
+def test_a_package_declares_only_what_it_needs(text, libraries, extras):
+    package = package_of(text)
+    assert sorted(Requirement(each).name for each in package.dependencies) == libraries.split()
+    assert list(package.extras) == extras.split()
+
+
+def test_a_pure_package_leaves_the_rest_of_the_runtime_out():
+    files = package_of(ECHO).files
+    assert [
+        name for name in files if any(word in name for word in ("http", "regex", "testing", "journal"))
+    ] == []
+
+
+@pytest.mark.parametrize("kind", calls.PERFORMERS)
+def test_each_kind_of_call_brings_its_performer_and_libraries_that_swfc_declares(kind):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lists = [project["dependencies"], *project["optional-dependencies"].values()]
+    declared = {Requirement(each).name for found in lists for each in found}
+    reached = reach.Reach([], [kind])
+    file, function = calls.PERFORMERS[kind]
+    module = importlib.import_module(f".{file}", calls.__name__)
+    assert (module.__name__, function) in reached.names
+    assert {Requirement(requirement(library)).name for library, _ in reached.libraries} <= declared
+
+
+@pytest.mark.parametrize("module", reach.FACADES[1:])
+def test_the_modules_that_are_trimmed_define_nothing_that_generated_code_uses(module):
+    names = importlib.import_module(module).__all__
+    imports = (node for node in reach.source_of(module).tree.body if isinstance(node, ast.ImportFrom))
+    assert set(names) <= {alias.asname or alias.name for node in imports for alias in node.names}
+
+
+def test_a_new_kind_of_call_brings_its_data_and_its_libraries():
+    shutil.copytree(reach.FOLDER, "newer/swfc_runtime", ignore=shutil.ignore_patterns("__pycache__"))
+    write(
+        "newer/swfc_runtime/calls/functions.py",
+        "def perform():\n    import nats\n    return 'used.json'\ndef other():\n    import grpc\n",
+    )
+    for name in ("used.json", "unused.json"):
+        write(f"newer/swfc_runtime/calls/{name}", "{}")
+    write("w.yaml", source(task("{call: mine}")))
+    done = python(
+        "-m", "swfc", "compile", "w.yaml", "--standalone", "-o", "shop", env={"PYTHONPATH": "newer"}
+    )
+    assert f"The package needs {requirement('nats')}\n" in done.stderr
+    assert [path.name for path in Path("shop").rglob("*.json")] == ["used.json"]
+
+
+def test_build_refuses_a_missing_part_even_if_the_warning_is_ignored():
+    write("w.yaml", json.dumps(MISSING_PART))
+    assert swfc("check", "w.yaml").exit_code == 0
+    done = swfc("build", "w.yaml", "--name", "shop", "--version", "1", "--ignore", "missing-part")
+    assert (done.exit_code, Path("dist").exists()) == (1, False)
+    assert "error[missing-" in done.stderr
+
+
+MISSING_PART = {
+    "id": "parent",
+    "specVersion": "0.8",
+    "states": [{"name": "only", "type": "operation", "actions": [{"subFlowRef": "absent"}], "end": True}],
+}
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--version", "1"], "--name"),
+        (["--name", "shop"], "--version"),
+        (["--name", "../up", "--version", "1"], "cannot be the name"),
+        (["--name", "json", "--version", "1"], "json-workflows"),
+        (["--name", "httpx", "--version", "1"], "needs the library"),
+        (["--name", "shop", "--version", "first"], "1.2.0"),
+    ],
+)
+def test_wrong_usage_of_build(flags, words):
+    done = swfc("build", write("w.yaml", CAREFUL), *flags)
+    assert done.exit_code == 2
+    assert words in done.stderr
+
+
+def test_a_standalone_tree_follows_its_sources():
+    write("a.yaml", ECHO)
+    write("b.yaml", CAREFUL.replace("example", "careful"))
+    into = ("--standalone", "-o", "app/flows")
+    assert swfc("compile", "a.yaml", "b.yaml", *into).exit_code == 0
+    write("app/flows/mine.py", "mine = True")
+    assert swfc("compile", "a.yaml", "b.yaml", *into, "--check").exit_code == 0
+    assert "careful.py is left over" in swfc("compile", "a.yaml", *into, "--check").stderr
+    assert swfc("compile", "a.yaml", *into).exit_code == 0
+    assert [path.name for path in Path("app").rglob("*") if path.stem in ("careful", "http", "mine")] == [
+        "mine.py"
+    ]
+    assert python("-S", "-m", "app.flows", "example", "--input", "[]").stdout == "[]\n"
+
+
+ASKING = """
+do:
+  - hear: {listen: {to: {any: []}}}
+  - work: {call: double, with: {n: '${ .[0] }'}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "words"),
+    [
+        (["sayIt", "--input", "@in.json"], 0, '"é"'),
+        (["say-it", "--input", "-"], 0, "5"),
+        (["example", "--bind", "bound.py", "--events", "events.jsonl"], 0, "42"),
+        (["example", "--bind", "bound.py"], 3, "--events"),
+        (["example"], 1, "'double'"),
+        (["nothing"], 2, "say_it"),
+        (["say_it", "--input", "{a: 1}"], 2, "as JSON"),
+        (["say_it", "--input", '{"a": 1, "a": 2}'], 2, "twice"),
+        (["say_it", "--input", "@none.json"], 2, "cannot read none.json"),
+        (["say_it", "--events", "in.json"], 2, "line 1 of in.json is not a CloudEvent"),
+        (["say_it", "--bind", "none.py"], 2, "none.py"),
+    ],
+)
+def test_the_command_of_a_package(args, code, words):
+    write("a.yaml", source(ASKING))
+    write("b.yaml", ECHO.replace("example", "sayIt"))
+    write("in.json", '\ufeff["é"]\r\n')
+    write("events.jsonl", json.dumps(event("news", 21)) + "\r\n\r\n")
+    write("bound.py", "FACTOR = 2\ndef double(n):\n    print('working')\n    return n * FACTOR")
+    swfc("compile", "a.yaml", "b.yaml", "--standalone", "-o", "shop")
+    done = python("-S", "-m", "shop", *args, input="5", encoding="utf-8", env=os.environ | {"LC_ALL": "C"})
+    assert done.returncode == code, done.stderr
+    assert words in (done.stderr if code else done.stdout)
+    assert "Traceback" not in done.stderr
+    assert "working" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (f'needs_runtime("{compatibility.SERIES}")', 'needs_runtime("99.10")'),
+        ("    Flow,\n", "    Flow,\n    Novelty,\n"),
+    ],
+)
+def test_a_module_says_that_the_runtime_is_too_old(old, new):
+    text = compile_text(ECHO).modules["example"].replace(old, new)
+    with pytest.raises(ImportError, match=r"too old for this workflow module.*pip install --upgrade"):
+        import_text("example", text)
+    assert not hasattr(v1, "Novelty")

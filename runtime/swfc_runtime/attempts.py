@@ -1,6 +1,5 @@
 """Makes one call again and again, for as long as it fails in a way that may pass."""
 
-from itertools import count
 from typing import TYPE_CHECKING
 
 from .errors import STANDARD_TYPES, Fault, Json
@@ -36,7 +35,8 @@ class Attempts:
 
     async def perform(self, kind: str, args: dict[str, Json]) -> Json:
         flow, delay = self._flow, min(self._delay, self._longest)
-        for retries in count():
+        retries = 0
+        while True:
             try:
                 return await flow.perform(kind, args)
             except Fault as fault:
@@ -45,9 +45,10 @@ class Attempts:
                     fault.problem = {"title": problem["exception"], **problem}
                 if problem.get("kind") not in _PASSING or retries == self._retries:
                     raise
+            retries += 1
             cause = ": ".join(str(problem[part]) for part in ("title", "detail") if problem.get(part))
             flow.warn(f"Task {flow.task.name!r} failed, and is tried again in {delay:g} s: {cause}")
-            await flow.perform("sleep", {"seconds": delay, "retry": retries + 1})
+            await flow.perform("sleep", {"seconds": delay, "retry": retries})
             delay = min(delay * self._factor, self._longest)
 
 

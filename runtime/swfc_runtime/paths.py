@@ -1,4 +1,4 @@
-"""Paths such as `$.order.lines[0]` into one document. Unlike in jq, what is not there is null, never a fault."""
+"""Paths such as `$.order.lines[0]` into one document. Unlike in jq, reading one is never a fault."""
 
 import json
 import re
@@ -25,7 +25,7 @@ def exists(document: Json, *steps: Step) -> bool:
 
 def write(document: Json, steps: Sequence[Step], value: Json) -> Json:
     """A copy of the document with the value in that place. Missing parents are made."""
-    parents = []
+    parents: list[Json] = []
     for depth, step in enumerate(steps):
         wanted = dict if isinstance(step, str) else list
         if document is not None and not isinstance(document, wanted):

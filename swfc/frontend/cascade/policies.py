@@ -80,9 +80,8 @@ class Policies:
             if place == "file"
             else PolicyText(name, str(given.value), given.place, given.span_at)
         )
-        return text and policies.compile_policy(
-            compilation, engine, text, rule, self._data(entries.get("data"))
-        )
+        data = self._data(entries.get("data"))
+        return policies.compile_policy(compilation, engine, text, rule, data) if text else None
 
     def _on_server(self, compilation: Compilation, node: Node, name: str, rule: Rule | None) -> Policy | None:
         fields, entries = self._fields, self._entries[node]

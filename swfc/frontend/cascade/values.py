@@ -160,7 +160,7 @@ def _template(site: Site, node: Node, text: str) -> Path | Expr:
 
 
 def _filtered(site: Site, node: Node, text: str, start: int) -> tuple[Path | Expr, int]:
-    terms = []
+    terms: list[Path | Expr] = []
     while len(terms) < _MOST_STEPS:
         term, end = _term(site, node, text, start)
         terms.append(term)

@@ -50,5 +50,5 @@ def _check_paths(site: Site) -> None:
                 name, sorted(site.written), f"the start data is under `$.input`, as `$.input.{name}`"
             )
             site.report.warning(
-                span, "never-written", f"no state writes `$.{name}`, so it is always null", hint
+                span, "missing-field", f"no state writes `$.{name}`, so it is always null", hint
             )

@@ -38,7 +38,7 @@ def policy_file(compilation: Compilation, folder: Folder, reference: Node) -> Po
     assert found is not None
     text = read_policy(compilation, folder, replace(reference, value=found[1]))
     rule = Rule(found[3], reference.span) if found[3] else None
-    return text and compile_policy(compilation, ENGINES[found[2].lower()], text, rule)
+    return compile_policy(compilation, ENGINES[found[2].lower()], text, rule) if text else None
 
 
 def read_policy(compilation: Compilation, folder: Folder, file: Node) -> PolicyText | None:

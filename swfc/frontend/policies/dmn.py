@@ -14,8 +14,8 @@ from .model import GIVEN, Model, Scope, name_of
 from .policy import Policy, PolicyText, Rule
 from .tables import Table
 
-_OTHER_LOGIC = ("context", "invocation", "relation", "list", "functionDefinition", "conditional", "filter")
-_OTHER_LOGIC += ("for", "every", "some")
+_OTHER_LOGIC = {"context", "invocation", "relation", "list", "functionDefinition"}
+_OTHER_LOGIC |= {"conditional", "filter", "for", "every", "some"}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs the program `opa`. It works in a folder of its own, so that no path of this machine reaches the Wasm."""
+"""Runs the program `opa`, in a folder of its own, so that no absolute path reaches the Wasm."""
 
 import json
 import re
@@ -46,12 +46,12 @@ def parse(name: str, text: str) -> Parsed:
 @lru_cache(maxsize=64)
 def _parse(file: str, text: str) -> Parsed:
     with _folder(file, text) as folder:
-        flags: tuple[str, ...] = ()
-        if new := _errors(folder, file, ()):
-            if old := _errors(folder, file, flags := _V0):
-                is_old = any(_ONLY_V1_MINDS.search(error["message"]) for error in new)
-                uses_new = re.search(r"(?m)^[^#\n]*\b(if|contains)\s", text) and "import future" not in text
-                raise Refused(old if is_old and not uses_new else new)
+        new = _errors(folder, file, ())
+        flags = _V0 if new else ()
+        if new and (old := _errors(folder, file, flags)):
+            is_old = any(_ONLY_V1_MINDS.search(error["message"]) for error in new)
+            uses_new = re.search(r"(?m)^[^#\n]*\b(if|contains)\s", text) and "import future" not in text
+            raise Refused(old if is_old and not uses_new else new)
         tree = json.loads(_run(folder, "parse", "--format=json", *flags, file))
     package = tuple(step["value"] for step in tree["package"]["path"][1:])
     heads = (rule["head"] for rule in tree.get("rules", ()))

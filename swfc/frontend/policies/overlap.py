@@ -22,7 +22,7 @@ _NULL = 1
 def overlaps(
     columns: Sequence[tuple[str, Cell]], rules: Sequence[Sequence[Cell]], clash: Callable[[int, int], bool]
 ) -> Iterator[tuple[int, int]]:
-    """For each rule, the first before it that it overlaps and clashes with. A column is its type and values."""
+    """Each rule after the first that it overlaps and clashes with. A column is a type and its values."""
     meets = [(1 << later) - 1 for later in range(len(rules))]
     for at, (kind, allowed) in enumerate(columns):
         cells = [rule[at] for rule in rules]

@@ -5,10 +5,12 @@ import json
 import logging
 import signal
 import sys
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import click
 
@@ -22,9 +24,7 @@ from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_st
 
 
 @click.command()
-@click.argument(
-    "sources", metavar="SRC...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
-)
+@click.argument("sources", metavar="SRC...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--temporal", metavar="HOST:PORT", required=True, help="The Temporal server.")
 @click.option(
     "--task-queue", metavar="NAME", default="swfc", show_default=True, help="Where runs are started."
@@ -50,8 +50,8 @@ from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_st
 def worker(**options: Any) -> None:
     """Serve workflows on Temporal, until interrupted.
 
-    SRC is a workflow file, or the folder of a package from `swfc build`. Any Temporal client can then start
-    a workflow by its name. Emitted events are printed, one a line.
+    SRC is a workflow file, or a package from `swfc build`: its wheel, its folder or its installed name. Any
+    Temporal client can then start a workflow by its name. Emitted events are printed, one a line.
 
     \b
     Example:
@@ -65,32 +65,51 @@ def worker(**options: Any) -> None:
 
 def _modules(options: dict[str, Any]) -> list[ModuleType]:
     sources: tuple[Path, ...] = options["sources"]
+    files = [path for path in sources if path.is_file() and path.suffix != ".whl"]
     compiling = Options(options["level"] > 0, options["dialect"], (*options["ignore"], "unbound-function"))
-    good, diagnostics = check_all([path for path in sources if not path.is_dir()], compiling)
+    good, diagnostics = check_all(files, compiling)
     show_and_stop_on_errors(diagnostics)
     modules = []
     for number, path in enumerate(sources):
-        if path.is_dir():
-            modules.append(_package(path, f"swfc_served_{number}"))
+        if path not in files:
+            modules += _package(path, f"swfc_served_{number}")
         elif path in good:
             modules += [program.imported() for program in good[path].programs]
     return modules
 
 
-def _package(folder: Path, alias: str) -> ModuleType:
+def _package(source: Path, alias: str) -> list[ModuleType]:
     """Imported under a name of its own, since two builds of one package may be served side by side."""
+    folder = _folder(source)
     found = [each for each in (folder, *sorted(folder.iterdir())) if (each / "_runtime").is_dir()]
     spec = spec_from_file_location(alias, found[0] / "__init__.py") if len(found) == 1 else None
     if spec is None or spec.loader is None:
-        problem = f"{folder} is not the folder of one package from `swfc build`. Name that, or workflow files"
+        problem = f"{source} is not a package from `swfc build`. Name one, or the workflow files"
         raise click.BadParameter(problem, param_hint="SRC")
     sys.modules[alias] = package = module_from_spec(spec)
     try:
         spec.loader.exec_module(package)
-        modules_of(package)
+        return modules_of(package)
     except Exception as error:
-        raise click.BadParameter(f"cannot import {found[0]}: {error}", param_hint="SRC") from error
-    return package
+        raise click.BadParameter(f"cannot import {source}: {error}", param_hint="SRC") from error
+
+
+def _folder(source: Path) -> Path:
+    if source.is_dir():
+        return source
+    if source.is_file():
+        folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="swfc-"))
+        try:
+            with ZipFile(source) as wheel:
+                wheel.extractall(folder)
+        except BadZipFile as error:
+            raise click.BadParameter(f"{source} is not a wheel: {error}", param_hint="SRC") from error
+        return Path(folder)
+    name = str(source).replace("-", "_")
+    installed = find_spec(name) if name.isidentifier() else None
+    if installed is None or installed.origin is None:
+        raise click.BadParameter(f"there is no file, folder or installed package {source}", param_hint="SRC")
+    return Path(installed.origin).parent
 
 
 async def _serve(modules: list[ModuleType], functions: object, options: dict[str, Any]) -> None:

@@ -71,6 +71,8 @@ async def _answer(effect: Effect, context: CallContext, service: Service) -> Ans
     match effect["kind"]:
         case "checkpoint":
             return {"value": effect["args"]["stride"]}
+        case "sleep" | "timeout":
+            return {"value": await asyncio.sleep(effect["args"]["seconds"])}
         case "emit":
             event, queue = effect["args"]["event"], activity.info().task_queue
             sender = context.run_id.partition(CHILD)[0]

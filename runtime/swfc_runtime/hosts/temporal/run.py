@@ -87,16 +87,12 @@ class Run:
         raise WrongWorker(f"This worker has no workflow named {name!r}. It serves {served}")
 
     @workflow.signal
-    def event(self, event: RawValue | None = None) -> None:
-        try:
-            value = unpacked(event, "The event")
-        except Fault:
-            value = None
-        if _is_event(value):
-            self._session.inbox.put(value)
+    def event(self, event: Json = None, *more: Json) -> None:
+        if _is_event(event) and not more:
+            self._session.inbox.put(event)
             self._session.wake()
         else:
-            workflow.logger.warning("Dropped a signal that is not a CloudEvent: an object with a `type`")
+            workflow.logger.warning("Dropped a signal that is not one CloudEvent: an object with a `type`")
 
     @workflow.signal
     def suspend(self) -> None:
@@ -133,8 +129,8 @@ class Run:
         return packed(self._session.timeline.visits(), "The history")
 
     @workflow.query
-    def wants(self, event: RawValue) -> bool:
-        return self._session.inbox.wants(unpacked(event, "The event"))
+    def wants(self, event: Json) -> bool:
+        return self._session.inbox.wants(event)
 
     @workflow.query
     def open_tasks(self) -> RawValue:

@@ -29,6 +29,10 @@ _LONGEST_STRIDE = 4096
 _ANSWERS_TO_A_CHECKPOINT = 64
 
 _REMEMBERED_EVENTS = 1000
+
+# A server fires no timer in under a second, so three quick retries would outlast a timeout of two seconds.
+# A shorter timer races an activity that sleeps.
+_SHORTEST_TIMER = 1
 _LONGEST_TIMER = 99 * 365 * 86400
 
 
@@ -187,13 +191,21 @@ class TemporalSession:
 
     async def _time(self, effect: Effect) -> None:
         seconds = min(effect["args"]["seconds"], _LONGEST_TIMER)
-        await workflow.sleep(max(seconds, 0.001), summary=commands.label(effect))
+        timer = workflow.sleep(max(seconds, 0.001), summary=commands.label(effect))
+        racers: list[asyncio.Task[Any]] = [asyncio.create_task(timer)]
+        if seconds < _SHORTEST_TIMER and len(self._running) < _OPEN_CALLS // 2:
+            racers.append(asyncio.create_task(self._command(effect).answer()))
+        try:
+            await workflow.wait(racers, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for racer in racers:
+                racer.cancel()
         if self._running.pop(effect["key"], None) is not None:
             self._expire(self.deadlines[effect["key"]])
 
     def _expire(self, moment: float) -> None:
-        """End the timers that were due by then. Temporal fires one up to a second late, which would let
-        a call that overran its timeout succeed."""
+        """End the timers that were due by then. One that is heard of late must still beat a call that
+        overran it."""
         for key in sorted(self.deadlines, key=self.deadlines.__getitem__):
             if self.deadlines[key] <= moment:
                 self.settle(key, {"value": None})

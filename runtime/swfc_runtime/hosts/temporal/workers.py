@@ -1,11 +1,14 @@
 """Connects to Temporal, and serves workflows there."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
+from functools import cache
 
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, Worker
 
 from ...calls.context import Resources
@@ -18,7 +21,15 @@ async def connect(address: str) -> Client:
     """The namespace, TLS and API key come from Temporal's own variables and configuration file."""
     config = ClientConfig.load_client_connect_config()
     config["target_host"] = address
-    return await Client.connect(**config)
+    return await Client.connect(**config, runtime=_runtime())
+
+
+@cache
+def _runtime() -> Runtime:
+    """Left alone, the SDK's core logs to standard output, which is for a run's result."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    logs = LoggingConfig(TelemetryFilter(core_level="ERROR", other_level="ERROR"), forwarding)
+    return Runtime(telemetry=TelemetryConfig(logging=logs))
 
 
 @asynccontextmanager

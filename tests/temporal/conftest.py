@@ -1,0 +1,62 @@
+import asyncio
+import os
+import subprocess
+from contextlib import suppress
+
+import pytest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from tests.servers import free_port, program, wait_for_port
+from tests.temporal.queues import Queue, until
+
+
+@pytest.fixture(scope="session")
+def address(tmp_path_factory):
+    """Of one development server, which keeps its state in memory."""
+    port = free_port()
+    command = [program("temporal"), "server", "start-dev", "--ip", "127.0.0.1", "--port", str(port)]
+    command += ["--headless", "--namespace", "other", "--disable-config-file", "--disable-config-env"]
+    with (
+        (tmp_path_factory.mktemp("temporal") / "server.log").open("w") as log,
+        subprocess.Popen(
+            command,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+        ) as server,
+    ):
+        try:
+            wait_for_port(port, server)
+            asyncio.run(_ready(f"127.0.0.1:{port}"))
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+async def _ready(address):
+    async def takes_runs():
+        with suppress(RPCError, RuntimeError):
+            for namespace in ("default", "other"):
+                await (await Client.connect(address, namespace=namespace)).count_workflows()
+            return True
+
+    await until(takes_runs)
+
+
+@pytest.fixture(autouse=True)
+def no_configuration(monkeypatch, tmp_path):
+    """The developer's own Temporal settings stay out of the tests."""
+    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("TEMPORAL_CONFIG_FILE", str(tmp_path / "temporal.toml"))
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+async def temporal(address):
+    return Queue(await Client.connect(address), address)

@@ -1,0 +1,55 @@
+"""A task queue for one test, and ways to look at its runs."""
+
+import asyncio
+import uuid
+
+from swfc_runtime.hosts.temporal import Service, worker
+from swfc_runtime.hosts.temporal.runs import result
+from tests.workflows import load
+
+
+class Queue:
+    def __init__(self, client, address):
+        self.client = client
+        self.address = address
+        self.name = f"queue-{uuid.uuid4()}"
+
+    def serving(self, *workflows, **options):
+        modules = [load(each) if isinstance(each, str) else each for each in workflows]
+        return worker(self.client, Service(modules, **options), task_queue=self.name, grace=0)
+
+    async def start(self, *arguments, name="example", **options):
+        """As any client would, knowing nothing of swfc."""
+        return await self.client.start_workflow(
+            name, args=arguments, id=str(uuid.uuid4()), task_queue=self.name, **options
+        )
+
+    async def run(self, workflow, *arguments, name="example", **options):
+        async with self.serving(workflow, **options):
+            self.last = await self.start(*arguments, name=name)
+            return await ended(self.last)
+
+
+async def ended(handle):
+    return await asyncio.wait_for(result(handle), 30)
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not (value := await condition()):
+            await asyncio.sleep(0.05)
+    return value
+
+
+async def waiting(handle):
+    async def is_waiting():
+        status = await handle.query("status")
+        return status["status"] == "waiting" and status
+
+    return await until(is_waiting)
+
+
+async def events(handle, kind):
+    """The attributes of the history's events of one kind, such as `timer_started`."""
+    field = f"{kind}_event_attributes"
+    return [getattr(event, field) for event in (await handle.fetch_history()).events if event.HasField(field)]

@@ -1,0 +1,61 @@
+"""Functions that another worker performs, which knows nothing of swfc."""
+
+import pytest
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import Worker
+
+from swfc_runtime import WorkflowError
+from tests.workflows import ERRORS
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def foreign(temporal):
+    calls = []
+
+    @activity.defn(name="check-stock")
+    async def check_stock(order: dict) -> dict:
+        calls.append(order)
+        if order["sku"] == "gone":
+            raise ApplicationError("Sold out", type="OutOfStock", non_retryable=True)
+        if order["sku"] == "flaky" and len(calls) < 3:
+            raise ConnectionError("Try later")
+        return {"held": order["count"]}
+
+    queue = f"{temporal.name}-foreign"
+    async with Worker(temporal.client, task_queue=queue, activities=[check_stock]):
+        yield queue, calls
+
+
+async def test_only_unbound_functions_go_there_with_one_object(temporal, foreign):
+    queue, calls = foreign
+    text = """
+    do:
+      - check: {call: check-stock, with: {sku: a, count: 2}}
+      - local: {call: double, with: {n: '${ .held }'}}
+    """
+    assert await temporal.run(text, functions={"double": lambda n: 2 * n}, activity_queue=queue) == 4
+    assert calls == [{"sku": "a", "count": 2}]
+
+
+async def test_the_workflow_alone_decides_on_retries(temporal, foreign):
+    queue, calls = foreign
+    text = """
+    do:
+      - guard:
+          try: [{check: {call: check-stock, with: {sku: flaky, count: 1}}}]
+          catch: {retry: {limit: {attempt: {count: 1}}}}
+    """
+    with pytest.raises(WorkflowError) as raised:
+        await temporal.run(text, activity_queue=queue)
+    error = raised.value
+    assert (error.type, error.title, error.detail) == (ERRORS + "runtime", "ConnectionError", "Try later")
+    assert len(calls) == 2
+
+
+async def test_a_final_error_keeps_its_type(temporal, foreign):
+    with pytest.raises(WorkflowError) as raised:
+        await temporal.run("do: [{check: {call: check-stock, with: {sku: gone}}}]", activity_queue=foreign[0])
+    assert (raised.value.type, raised.value.detail) == ("OutOfStock", "Sold out")

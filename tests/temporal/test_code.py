@@ -1,0 +1,80 @@
+"""A run stays with the code that started it."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from swfc_runtime.hosts.temporal import Service, replayer
+from tests.temporal.queues import ended, events, until, waiting
+from tests.workflows import event, load, source
+
+pytestmark = pytest.mark.anyio
+
+OLD = """
+do:
+  - approval: {listen: {to: {one: {with: {type: approved}}}}}
+  - answer: {set: {by: old}}
+"""
+# The edit changes no command, so Temporal alone would not notice it.
+NEW = OLD.replace("by: old", "by: new")
+
+
+async def test_a_worker_with_edited_code_leaves_the_run_to_one_that_has_both(temporal):
+    async with temporal.serving(OLD):
+        # After the first failure, the SDK lets the task time out.
+        run = await temporal.start(task_timeout=timedelta(seconds=2))
+        await waiting(run)
+    await run.signal("event", event("approved"))
+    async with temporal.serving(NEW):
+        failed = await until(lambda: events(run, "workflow_task_failed"))
+    assert "started by other code" in failed[0].failure.message
+    async with temporal.serving(OLD, NEW):
+        assert await ended(run) == {"by": "old"}
+        assert await ended(await temporal.start({}, {"events": [event("approved")]})) == {"by": "new"}
+    with pytest.raises(Exception, match="started by other code"):
+        await replayer(Service([load(NEW)])).replay_workflow(await run.fetch_history())
+
+
+async def test_a_name_starts_the_highest_version_unless_it_says_which(temporal):
+    versions = ("1.10.0", "1.9.0", "1.10.0-rc1")
+    texts = [source(f"do: [{{a: {{set: {{v: {each}}}}}}}]").replace("1.0.0", each) for each in versions]
+    async with temporal.serving(*texts):
+        names = ("example", "example:1.9.0", "tests/example", "tests/example:1.10.0-rc1")
+        outputs = [(await ended(await temporal.start(name=name)))["v"] for name in names]
+        assert outputs == ["1.10.0", "1.9.0", "1.10.0", "1.10.0-rc1"]
+        unknown = await temporal.start(name="exmple")
+        failed = await until(lambda: events(unknown, "workflow_task_failed"))
+        await unknown.terminate()
+    assert "no workflow named 'exmple'. It serves 'example'" in failed[0].failure.message
+
+
+async def test_the_replayer_accepts_forks_retries_waits_and_events(temporal):
+    module = load("""
+    do:
+      - all:
+          fork:
+            branches:
+              - pay:
+                  try: [{charge: {call: flaky, with: {}}}]
+                  catch:
+                    retry: {delay: {milliseconds: 5}, jitter: {from: {milliseconds: 1}, to: {milliseconds: 9}}, limit: {attempt: {count: 5}}}
+              - race:
+                  fork:
+                    compete: true
+                    branches: [{never: {call: forever, with: {}}}, {long: {wait: {days: 300000}}}, {short: {wait: {milliseconds: 20}}}]
+              - hear: {listen: {to: {one: {with: {type: go}}}}, timeout: {after: {hours: 1}}}
+              - tell: {emit: {event: {with: {type: told}}}, output: {as: .id}}
+    """)
+    failures = [OSError(), OSError()]
+
+    def flaky():
+        if failures:
+            raise failures.pop()
+        return "paid"
+
+    async with temporal.serving(module, functions={"flaky": flaky, "forever": asyncio.Event().wait}):
+        run = await temporal.start()
+        await run.signal("event", event("go", 1))
+        assert (await ended(run))[:3] == ["paid", {}, [1]]
+    await replayer(Service([module])).replay_workflow(await run.fetch_history())

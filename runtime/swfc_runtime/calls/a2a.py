@@ -6,6 +6,8 @@
 """
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .. import jq
 from ..errors import Fault, Json
@@ -15,28 +17,31 @@ from .a2a_shapes import INTERRUPTED, MESSAGE, METHODS, TERMINAL, state_of
 from .arguments import mapping, string, wrong
 from .context import CallContext
 from .credentials import conceal
-from .jsonrpc import Endpoint, as_runtime_errors, deadline, endpoint_of
+from .jsonrpc import Endpoint, deadline, endpoint_of, outcome
 
 _FIRST_POLL = 0.05
 _SLOWEST_POLL = 2.0
 
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
-    with as_runtime_errors():
-        if "endpoint" in args:
-            return await a2a_eventmesh.perform(args, context, key)
-        if "agent" in args:
-            return await _delegate(args, context, key)
-        name = string(args.get("method"), "method")
-        if name not in METHODS:
-            raise Fault("expression", f"`method` is {name[:60]!r}, which is not a method of A2A")
-        parameters = _completed(name, mapping(args.get("parameters"), "parameters"), key)
-        if "agentCard" in args:
-            source = endpoint_of(args["agentCard"], "agentCard.endpoint")
-            agent = await discover(source.below(CARD_PATH) if source.url.path == "/" else source, context)
-        else:
-            agent = at(endpoint_of(args.get("server"), "server"), args["server"])
-        return await ask(agent, name, parameters, context)
+    return await outcome(_call(args, context, key), args.get("reveal"))
+
+
+async def _call(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    if "endpoint" in args:
+        return await a2a_eventmesh.perform(args, context, key)
+    if "agent" in args:
+        return await _delegate(args, context, key)
+    name = string(args.get("method"), "method")
+    if name not in METHODS:
+        raise Fault("expression", f"`method` is {name[:60]!r}, which is not a method of A2A")
+    parameters = _completed(name, mapping(args.get("parameters"), "parameters"), key)
+    if "agentCard" in args:
+        source = endpoint_of(args["agentCard"], "agentCard.endpoint")
+        agent = await _by_card(source, context)
+    else:
+        agent = at(endpoint_of(args.get("server"), "server"), args["server"])
+    return await ask(agent, name, parameters, context)
 
 
 def _completed(name: str, given: dict[str, Json], key: str) -> dict[str, Json]:
@@ -79,16 +84,34 @@ async def _delegate(args: dict[str, Json], context: CallContext, key: str) -> Js
     return _content(artifacts if artifacts and isinstance(artifacts, list) else said)
 
 
-async def _located(source: Endpoint, context: CallContext) -> Agent:
-    """The address is that of a card, of the folder that has the well-known one, or of the agent itself."""
+async def _by_card(source: Endpoint, context: CallContext) -> Agent:
+    """The address is the card's, or else that of the folder that has the well-known one."""
     if source.url.path.endswith(".json"):
         return await discover(source, context)
-    try:
+    absent = f"no agent card {source.url}"
+    if source.url.path != "/" and absent not in context.cache:
+        with _unless_absent():
+            return await discover(source, context)
+        context.cache[absent] = True
+    return await discover(source.below(CARD_PATH), context)
+
+
+async def _located(source: Endpoint, context: CallContext) -> Agent:
+    """The address is a card's, that of the folder that has the well-known one, or the agent's own."""
+    if source.url.path.endswith(".json"):
+        return await discover(source, context)
+    with _unless_absent():
         return await discover(source.below(CARD_PATH), context)
+    return Agent(source)
+
+
+@contextmanager
+def _unless_absent() -> Iterator[None]:
+    try:
+        yield
     except Fault as fault:
         if fault.problem["status"] not in (404, 405):
             raise
-    return Agent(source)
 
 
 def _part(value: Json, agent: Agent) -> Json:

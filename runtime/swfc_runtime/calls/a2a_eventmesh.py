@@ -1,6 +1,6 @@
 """EventMesh's own REST dialect of A2A: post a task, then ask after it until it ends."""
 
-import asyncio
+from asyncio import sleep
 from contextlib import suppress
 
 from .. import jq
@@ -32,7 +32,7 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
     for _ in range(limit):
         if task["status"] == "completed":
             break
-        await asyncio.sleep(pause)
+        await sleep(pause)
         try:
             task, last_failure = await _task(address, None, context), ""
         except Fault as fault:

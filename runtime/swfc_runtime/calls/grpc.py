@@ -15,7 +15,7 @@ from ..extras import require
 from ..uris import encode, shown
 from . import grpc_protos
 from .arguments import mapping, string, wrong
-from .authentication import authorize
+from .authentication import authorize, revealed
 from .context import CallContext
 from .documents import Documents, once
 from .exchange import Refused
@@ -39,7 +39,8 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
     metadata = {"idempotency-key": key} if context.durable else {}
     if authorization := await authorize(args.get("authentication") or service.get("authentication"), context):
         metadata["authorization"] = authorization.header
-    return await invoke(address, method, args.get("arguments"), metadata, context)
+    output = await invoke(address, method, args.get("arguments"), metadata, context)
+    return revealed(output, authorization, args.get("reveal"))
 
 
 def _address(service: dict[str, Json], function: Json, context: CallContext) -> tuple[str, bool]:

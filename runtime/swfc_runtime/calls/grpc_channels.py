@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import grpc
 from google.protobuf import json_format
-from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
 from google.protobuf.message import DecodeError, EncodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
@@ -58,10 +59,10 @@ async def invoke(
     replies, size = [], 0
     try:
         async with _channel(address, context.resources) as channel:
-            # On the wire, every kind of method is a stream each way.
-            start: grpc.aio.StreamStreamMultiCallable[bytes, bytes] = channel.stream_stream(path)
-            call = start(iter(requests), timeout=settings.call_timeout, metadata=tuple(metadata.items()))
-            async for reply in call:
+            # On the wire a single reply is a stream of one, so every kind of method is read in one way.
+            start: Any = (channel.stream_stream if method.client_streaming else channel.unary_stream)(path)
+            sent = iter(requests) if method.client_streaming else requests[0]
+            async for reply in start(sent, timeout=settings.call_timeout, metadata=tuple(metadata.items())):
                 # Five bytes frame each message, so that empty ones count too.
                 if (size := size + len(reply) + 5) > settings.reply_limit:
                     raise too_large(settings.reply_limit)
@@ -91,13 +92,34 @@ def _encoded(method: MethodDescriptor, value: Json) -> bytes:
 
 
 def _decoded(method: MethodDescriptor, reply: bytes) -> Json:
-    return json_format.MessageToDict(
+    value = json_format.MessageToDict(
         GetMessageClass(method.output_type).FromString(reply),
         always_print_fields_with_no_presence=True,
         preserving_proto_field_name=True,
         descriptor_pool=method.output_type.file.pool,
-        unquote_int64_if_possible=True,
     )
+    return _with_integers(value, method.output_type)
+
+
+def _with_integers(value: Json, message: Any) -> Json:
+    """Protobuf's JSON quotes 64-bit integers, which jq would then compare and add as text."""
+    if message.full_name in ("google.protobuf.Int64Value", "google.protobuf.UInt64Value"):
+        return int(value)
+    if message.file.package == "google.protobuf":
+        return value
+    if message.GetOptions().map_entry:
+        return {key: _field(item, message.fields_by_name["value"]) for key, item in value.items()}
+    fields = message.fields_by_name
+    return {name: _field(item, fields[name]) if name in fields else item for name, item in value.items()}
+
+
+def _field(value: Json, field: Any) -> Json:
+    def one(item: Json) -> Json:
+        if field.cpp_type in (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64):
+            return int(item)
+        return _with_integers(item, field.message_type) if field.message_type else item
+
+    return list(map(one, value)) if field.is_repeated and isinstance(value, list) else one(value)
 
 
 @asynccontextmanager

@@ -1,8 +1,9 @@
 """JSON-RPC over HTTP, as A2A and MCP use it: a reply is one message, or an event stream of them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 import httpx
@@ -11,14 +12,17 @@ from httpx_sse import EventSource
 from .. import jq
 from ..errors import Fault, Json
 from .arguments import mapping, string
-from .authentication import authenticated
+from .authentication import authenticated, revealed, sent_authorization
 from .connections import EVENT_STREAM
 from .context import CallContext
+from .credentials import Authorization
 from .exchange import Refused, Reply, Request, failure, parse_url, send
 from .media import decode_text, encode_body, parse_json
 
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
+
+_last_authorization: ContextVar[Authorization | None] = ContextVar("last authorization")
 
 Take = Callable[[Json], Awaitable[bool]]
 """Takes one message, and says whether it is the last that is wanted. It may raise `Rejected`."""
@@ -104,6 +108,7 @@ async def exchange(
     async def attempt(signed: Request) -> Reply:
         nonlocal sent
         sent = signed
+        _last_authorization.set(sent_authorization(signed))
         return await send(signed, context, follow=True, timeout=timeout)
 
     try:
@@ -141,11 +146,11 @@ def _explained(refused: Refused) -> Fault:
     return refused
 
 
-@contextmanager
-def as_runtime_errors() -> Iterator[None]:
-    """The DSL gives a failed A2A or MCP call the type `runtime`, where HTTP has `communication`."""
+async def outcome(call: Awaitable[Json], reveal: Json) -> Json:
+    """An A2A or MCP call's answer. The DSL types its failure `runtime`, where HTTP has `communication`."""
+    _last_authorization.set(None)
     try:
-        yield
+        return revealed(await call, _last_authorization.get(), reveal)
     except Fault as fault:
         if fault.problem.get("kind") == "communication":
             fault.problem["kind"] = "runtime"

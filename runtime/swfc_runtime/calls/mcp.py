@@ -18,6 +18,10 @@ _GOODBYE_SECONDS = 2
 
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
+    return await jsonrpc.outcome(_call(args, context), args.get("reveal"))
+
+
+async def _call(args: dict[str, Json], context: CallContext) -> Json:
     method = string(args.get("method"), "method")
     parameters = mapping(args.get("parameters"), "parameters")
     revision = string(args.get("protocolVersion", DEFAULT_REVISION), "protocolVersion")
@@ -30,15 +34,14 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
         connection = connected(mapping(transport["stdio"], "transport.stdio"), context)
     else:
         connection = _over_http(mapping(transport.get("http"), "transport.http"), context, seconds)
-    with jsonrpc.as_runtime_errors():
-        # The deadline is inside, so that a slow goodbye cannot cost a result that has arrived.
-        async with connection as ask, jsonrpc.deadline(seconds, f"The MCP call {method}"):
-            hello = {"protocolVersion": revision, "capabilities": {}, "clientInfo": client}
-            agreed = (await ask(jsonrpc.request("initialize", hello, 1))).get("protocolVersion")
-            if agreed not in (revision, *REVISIONS):
-                raise Fault("runtime", f"The server speaks the unknown MCP revision {jq.tojson(agreed)[:40]}")
-            await ask({"jsonrpc": "2.0", "method": "notifications/initialized"})
-            return await ask(jsonrpc.request(method, parameters, 2))
+    # The deadline is inside, so that a slow goodbye cannot cost a result that has arrived.
+    async with connection as ask, jsonrpc.deadline(seconds, f"The MCP call {method}"):
+        hello = {"protocolVersion": revision, "capabilities": {}, "clientInfo": client}
+        agreed = (await ask(jsonrpc.request("initialize", hello, 1))).get("protocolVersion")
+        if agreed not in (revision, *REVISIONS):
+            raise Fault("runtime", f"The server speaks the unknown MCP revision {jq.tojson(agreed)[:40]}")
+        await ask({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        return await ask(jsonrpc.request(method, parameters, 2))
 
 
 @asynccontextmanager

@@ -16,7 +16,7 @@ from .site import Site, Task
 from .values import duration, is_expression
 
 
-def a2a(task: Task, node: Node) -> tuple[str, Expr]:
+def a2a(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
     site, entries = task.site, task.site.fields.entries(node)
     if "endpoint" in entries and entries.keys().isdisjoint(("method", "agentCard", "server", "parameters")):
         return "a2a", _eventmesh(task, node, entries["endpoint"])
@@ -40,7 +40,7 @@ def a2a(task: Task, node: Node) -> tuple[str, Expr]:
         if isinstance(given, dict) and "taskId" in given and "id" not in given:
             names = tuple("taskId" if name == "id" else name for name in names)
         _check_parameters(site, entries, names, method.optional)
-    return "a2a", build.record(fields)
+    return "a2a", fields
 
 
 def _card(site: Site, node: Node) -> dict[str, Expr]:
@@ -68,7 +68,7 @@ def _card(site: Site, node: Node) -> dict[str, Expr]:
     return {"server": build.record(fields | {name: Literal(value) for name, value in interface.items()})}
 
 
-def _eventmesh(task: Task, node: Node, address: Node) -> Expr:
+def _eventmesh(task: Task, node: Node, address: Node) -> dict[str, Expr]:
     site = task.site
     if site.unit.compilation.dialect != "eventmesh":
         message = "`call: a2a` with only `endpoint` speaks EventMesh's REST dialect, not standard A2A"
@@ -77,7 +77,7 @@ def _eventmesh(task: Task, node: Node, address: Node) -> Expr:
     fields = fields_of(
         site, node, {"endpoint": endpoint, "poll": record({"every": duration, "limit": count})}
     )
-    return build.record({**fields, "input": DATA, "task": Literal(task.name)})
+    return {**fields, "input": DATA, "task": Literal(task.name)}
 
 
 def _options(site: Site, node: Node) -> Expr:
@@ -105,22 +105,19 @@ def _transport(site: Site, node: Node) -> Expr:
     return build.record({name: value for name, value in fields.items() if name in _TRANSPORTS})
 
 
-_MCP = record(
-    {
-        "protocolVersion": _revision,
-        "method": one_of(*mcp_methods.METHODS),
-        "parameters": mapping,
-        "timeout": duration,
-        "transport": _transport,
-        "client": record({"name": text, "version": text, "description": text}, ("name", "version")),
-    },
-    ("method", "transport"),
-)
+_MCP: dict[str, Shape] = {
+    "protocolVersion": _revision,
+    "method": one_of(*mcp_methods.METHODS),
+    "parameters": mapping,
+    "timeout": duration,
+    "transport": _transport,
+    "client": record({"name": text, "version": text, "description": text}, ("name", "version")),
+}
 
 
-def mcp(task: Task, node: Node) -> tuple[str, Expr]:
+def mcp(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
     """A server on stdio is a process, and has an effect of its own so that a run can be refused early."""
-    site, arguments = task.site, _MCP(task.site, node)
+    site, arguments = task.site, fields_of(task.site, node, _MCP, ("method", "transport"))
     entries = site.fields.entries(node)
     if parameters := mcp_methods.METHODS.get(str(entries.get("method", node).value)):
         _check_parameters(site, entries, *parameters)

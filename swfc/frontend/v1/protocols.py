@@ -12,7 +12,7 @@ from ...source.nodes import Node
 from . import agent_calls, events
 from .authentication import authentication
 from .resources import locate, resource
-from .shapes import Shape, anything, count, mapping, one_of, record, text, typed
+from .shapes import Shape, anything, count, fields_of, mapping, one_of, record, text, typed
 from .site import Site, Task
 from .values import duration, expression
 
@@ -31,7 +31,7 @@ _GRPC: dict[str, Shape] = {
 }
 
 
-def _grpc(task: Task, node: Node) -> tuple[str, Expr]:
+def _grpc(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
     site, unit = task.site, task.site.unit
     entries = site.fields.mapping(node, ("proto", *_GRPC), ("proto", "service", "method"))
     fields = {key: _GRPC[key](site, item) for key, item in entries.items() if key in _GRPC}
@@ -50,7 +50,7 @@ def _grpc(task: Task, node: Node) -> tuple[str, Expr]:
         )
         name = PurePosixPath(str(proto.value)).name
         proto = unit.compilation.constant(json.dumps(embedded), name, lambda: Literal(embedded))
-    return "grpc", build.record({"proto": proto or NULL, **fields})
+    return "grpc", {"proto": proto or NULL, **fields}
 
 
 def _on_each_message(site: Site, node: Node) -> Expr:
@@ -58,7 +58,7 @@ def _on_each_message(site: Site, node: Node) -> Expr:
     return NULL
 
 
-def _asyncapi(task: Task, node: Node) -> tuple[str, Expr]:
+def _asyncapi(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
     task.site.unit.not_performed(task.entries["call"], "`call: asyncapi`")
 
     def foreach(site: Site, iterator: Node) -> Expr:
@@ -71,7 +71,9 @@ def _asyncapi(task: Task, node: Node) -> tuple[str, Expr]:
         "consume": record(consume, (), ("amount", "while", "until")),
         "foreach": foreach,
     }
-    shape = record(
+    return "asyncapi", fields_of(
+        task.site,
+        node,
         {
             "document": resource,
             "channel": text,
@@ -86,11 +88,10 @@ def _asyncapi(task: Task, node: Node) -> tuple[str, Expr]:
         ("channel", "operation"),
         ("message", "subscription"),
     )
-    return "asyncapi", shape(task.site, node)
 
 
 # Each gives the kind of the effect, and its arguments.
-CALLS: dict[str, Callable[[Task, Node], tuple[str, Expr]]] = {
+CALLS: dict[str, Callable[[Task, Node], tuple[str, dict[str, Expr]]]] = {
     "asyncapi": _asyncapi,
     "grpc": _grpc,
     "a2a": agent_calls.a2a,
@@ -99,4 +100,18 @@ CALLS: dict[str, Callable[[Task, Node], tuple[str, Expr]]] = {
 
 
 def call(task: Task, name: str, arguments: Node) -> ir.Block:
-    return (ir.Assign(DATA, build.perform(*CALLS[name](task, arguments))),)
+    return performing(task, *CALLS[name](task, arguments))
+
+
+def performing(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
+    """The call, which also gives `$authorization` if the task reads that."""
+    if not task.authorization.is_read:
+        return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
+    reply = task.site.local("reply")
+    # A durable host stores the answer, so the credential is in it only if it is read.
+    reveal = Literal(True if task.reads_credential else "scheme")
+    return (
+        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": reveal}))),
+        *task.authorization.saving(build.field(reply, "authorization")),
+        ir.Assign(DATA, build.field(reply, "output")),
+    )

@@ -8,10 +8,12 @@ from .host import Host
 from .version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from .engine import Engine
     from .hosts.memory import MemoryHost
 
 __all__ = [
     "CallSettings",
+    "Engine",
     "Host",
     "MemoryHost",
     "WorkflowError",
@@ -27,4 +29,8 @@ def __getattr__(name: str) -> Any:
         from .hosts.memory import MemoryHost
 
         return MemoryHost
+    if name == "Engine":
+        from .engine import Engine
+
+        return Engine
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from . import jq
+from . import jq, paths
 from .arrivals import all_events, first_event
+from .attempts import Attempts, error_named
 from .compatibility import missing_name, needs_runtime
 from .definitions import Task, workflow
 from .errors import Fault, Json, error_matches, is_failure
@@ -11,6 +12,7 @@ from .events import is_expected, matches, verdict
 from .flow import End, Flow
 from .host import Host
 from .merging import append_all, merge, merge_all, with_key
+from .policies import dmn, feel
 from .running import Functions, FunctionsByName, Secrets, run_workflow
 from .schemas import Schema, check_fetched
 from .times import moment, seconds
@@ -19,6 +21,7 @@ from .values import as_array, as_count, nested, parse_json, runtime_descriptor, 
 from .workers import dispatch
 
 __all__ = [
+    "Attempts",
     "End",
     "Fault",
     "Flow",
@@ -35,8 +38,11 @@ __all__ = [
     "as_count",
     "check_fetched",
     "dispatch",
+    "dmn",
     "error_matches",
+    "error_named",
     "expand",
+    "feel",
     "first_event",
     "is_expected",
     "is_failure",
@@ -48,6 +54,7 @@ __all__ = [
     "needs_runtime",
     "nested",
     "parse_json",
+    "paths",
     "run_workflow",
     "runtime_descriptor",
     "seconds",

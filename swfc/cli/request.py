@@ -1,6 +1,6 @@
 """What `swfc run` hands to whichever host is to run the workflow."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,3 +24,5 @@ class RunRequest:
     """Takes each effect as it starts."""
     on_emit: Callable[[Any], None] | None
     activity_queue: str | None = None
+    on_open_task: Callable[[dict[str, Any]], Awaitable[Any]] | None = None
+    """Gives the data that completes an open task, or raises `WorkflowWaiting` to leave it open."""

@@ -12,7 +12,7 @@ import click
 from swfc_runtime import CallSettings, MemoryHost, WorkflowError, WorkflowWaiting
 
 from ..compiler import Options, Program
-from . import inputs
+from . import forms, inputs
 from .outcome import EXIT_CODES, Outcome, json_bytes
 from .request import RunRequest
 from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
@@ -67,7 +67,8 @@ def run(**options: Any) -> None:
             click.echo(f"error: {error}\n  type: {error.type}\n  instance: {error.instance or '/'}", err=True)
         except WorkflowWaiting as waiting:
             outcome.status = "waiting"
-            click.echo(f"{waiting}. Give events with --events FILE.", err=True)
+            hint = "" if options["store"] else " Give events with --events FILE."
+            click.echo(f"{waiting}.{hint}", err=True)
     if outcome.status == "completed":
         click.echo(json_bytes(outcome.output), nl=False)
     if record is not None:
@@ -129,6 +130,7 @@ def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> Run
         ),
         on_task=tell_all if on_task else None,
         on_effect=on_effect,
+        on_open_task=forms.ask if forms.has_terminal() else None,
         activity_queue=options["activity_queue"],
         on_emit=outcome.emitted.append if outcome.keeps_history else None,
     )
@@ -157,6 +159,7 @@ async def _in_memory(request: RunRequest) -> Any:
         on_effect=request.on_effect,
         on_emit=request.on_emit,
         settings=request.settings,
+        on_open_task=request.on_open_task,
     ) as host:
         return await request.program.imported().run(
             request.input,

@@ -15,6 +15,11 @@ def lower(document: Document, report: Report, dialect: str | None) -> list[ir.Mo
         raise ValueError(f"{dialect!r} is not one of the dialects {DIALECTS}")
     keys = document.root.value if isinstance(document.root.value, dict) else {}
     # Only the language that is used is imported.
+    if "document" not in keys and keys.keys() & {"apiVersion", "workflows", "spec"}:
+        from . import cascade
+
+        if cascade.is_cascade(document):
+            return cascade.lower_file(document, report)
     language = import_module(
         f".{'v08' if 'states' in keys and 'document' not in keys else 'v1'}.workflow", __name__
     )

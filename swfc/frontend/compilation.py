@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from ..expressions.tree import Constant, Expr, Local
 from ..ir import nodes as ir
@@ -33,6 +34,8 @@ class Compilation:
         """For the workflows that were tried on their own, whether they have no errors."""
         self.functions: list[ir.Function] = []
         """Those that belong to no one workflow, such as a policy's decisions."""
+        self.policies: dict[Hashable, Any] = {}
+        """Those that are compiled, so that each is only once."""
         self.origins = Origins()
         self._serials = count(1000)
         self._named: dict[Hashable, Constant] = {}

@@ -152,6 +152,11 @@ class Fields:
         return defined.get(name)
 
 
+def entries_of(node: Node | None) -> dict[str, Node]:
+    """For a look at a mapping whose shape is checked elsewhere."""
+    return node.value if node is not None and isinstance(node.value, dict) else {}
+
+
 def key_of(node: Node) -> str | None:
     """The key that the node is the value of, as it was written."""
     if (span := node.key_span) is None:

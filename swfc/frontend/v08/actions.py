@@ -9,8 +9,9 @@ from ...ir import nodes as ir
 from ...ir.build import NULL
 from ...ir.traverse import nodes, statements
 from ...source.nodes import Node
+from ..fields import entries_of
 from . import errors, events, filters, functions, subflows
-from .site import Site, entries_of
+from .site import Site
 from .values import condition, duration, expression, source_of, value
 
 RESULT = Local("result")
@@ -71,9 +72,7 @@ def limited(site: Site, key: str, block: ir.Block) -> ir.Block:
     if key == "stateExecTimeout" and isinstance(node.value, dict):
         entries = site.fields.mapping(node, ("total", "single"), ["total"])
         if "single" in entries:
-            site.not_honoured(
-                entries["single"], "`single` is ignored", "limit one try with `actionExecTimeout`"
-            )
+            site.no_effect(entries["single"], "`single` is ignored", "limit one try with `actionExecTimeout`")
         node = entries.get("total")
     seconds = NULL if node is None else duration(site, node)
     forks = any(isinstance(stmt, ir.Fork) for stmt in statements(block))
@@ -101,7 +100,7 @@ def action(site: Site, node: Node) -> ir.Task:
     merging = filters.result_merge(site, filter, RESULT)
     if work.in_background:
         for key in entries.keys() & {"retryRef"} | filter.keys() & {"results", "toStateData"}:
-            site.not_honoured({**filter, **entries}[key], f"`{key}` has no effect under `invoke: async`")
+            site.no_effect({**filter, **entries}[key], f"`{key}` has no effect under `invoke: async`")
         errors.retried(site, info, entries, ())
         branch = ir.Branch(
             name, (ir.Task(replace(info, reference=f"{site.pointer}/async"), attempt), ir.Return(NULL))
@@ -136,7 +135,7 @@ def _function(site: Site, node: Node, data: Expr) -> _Work:
     written = entries.get("arguments")
     arguments = None if written is None or written.value is None else value(site, written, data)
     if "selectionSet" in entries:
-        site.not_honoured(entries["selectionSet"], "a bound function is not given the `selectionSet`")
+        site.no_effect(entries["selectionSet"], "a bound function is not given the `selectionSet`")
     in_background = _is_async(site, entries)
     if "refName" not in entries or not (
         found := site.unit.definition(entries["refName"], "functions", "function")
@@ -160,7 +159,7 @@ def _event(site: Site, node: Node, data: Expr) -> _Work:
     seconds = duration(site, entries["resultEventTimeout"]) if "resultEventTimeout" in entries else None
     if _is_async(site, entries) or reply is None:
         if seconds is not None:
-            site.not_honoured(entries["resultEventTimeout"], "this action does not wait for a result")
+            site.no_effect(entries["resultEventTimeout"], "this action does not wait for a result")
         return _Work(name, (trigger, ir.Assign(RESULT, NULL)), has_result=False)
     wait: ir.Stmt = ir.Assign(RESULT, events.first_of(site, [reply]))
     wait = wait if seconds is None else ir.Timeout(seconds, (wait,))

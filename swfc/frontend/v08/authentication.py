@@ -4,7 +4,8 @@ from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...source.nodes import Node
 from ..credentials import policy_of, secret_path, warn_of_secrets
-from .site import Site, entries_of
+from ..fields import entries_of
+from .site import Site
 from .values import unevaluated
 
 _OAUTH2 = {

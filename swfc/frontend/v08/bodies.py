@@ -61,12 +61,12 @@ def parallel(state: State) -> ir.Block:
     enough = NULL if wanted is None else count(site, wanted)
     if fields.choice(entries.get("completionType"), ("allOf", "atLeast")) != "atLeast":
         if wanted is not None:
-            site.not_honoured(wanted, "`numCompleted` has no effect", "add `completionType: atLeast`")
+            site.no_effect(wanted, "`numCompleted` has no effect", "add `completionType: atLeast`")
         return actions.joined(site, tasks) if tasks else ()
     if wanted is None:
         fields.missing(entries["completionType"], ["numCompleted"])
     elif isinstance(enough, Literal) and enough.value > len(tasks):
-        site.not_honoured(wanted, f"there are only {len(tasks)} branches, so all must finish", "lower it")
+        site.no_effect(wanted, f"there are only {len(tasks)} branches, so all must finish", "lower it")
     return actions.joined(site, tasks, enough=enough) if tasks else ()
 
 
@@ -78,7 +78,7 @@ def foreach(state: State) -> ir.Block:
     batch = count(site, entries["batchSize"]) if "batchSize" in entries else None
     in_turn = fields.choice(entries.get("mode"), ("sequential", "parallel")) == "sequential"
     if in_turn and batch is not None:
-        site.not_honoured(entries["batchSize"], "`batchSize` has no effect under `mode: sequential`")
+        site.no_effect(entries["batchSize"], "`batchSize` has no effect under `mode: sequential`")
     in_turn = in_turn or batch == Literal(1)
 
     last, collected = Kept(so_far), "outputCollection" in entries
@@ -218,7 +218,7 @@ def _by_event(ways: list[tuple[list[Node], ir.Block]]) -> ir.Block:
         ]
         while len(tests) > 1:
             tests[:2] = [Binary("or", *tests[:2])]
-        arms += [ir.Arm(test, way) for test in tests]
+        arms += [ir.Arm(test, way, ", ".join(map(events.name_of, named))) for test in tests]
     return (ir.If(tuple(arms), last),) if arms else last
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from ...source.nodes import Node
-from .site import Unit, entries_of
+from ..fields import entries_of
+from .site import Unit
 
 # For each section: what one definition is called, its keys, and those that it must have.
 _SECTIONS = {

@@ -9,7 +9,8 @@ from ...ir import nodes as ir
 from ...source.nodes import Node
 from ..compilation import Target
 from ..constants import data_constant
-from .site import Site, entries_of
+from ..fields import entries_of
+from .site import Site
 from .values import count, duration
 
 ERROR = Local("error")
@@ -38,7 +39,13 @@ def handler(site: Site, ways: list[tuple[list[Node], ir.Block]]) -> ir.Block:
     for errors, way in ways:
         specific = [error for error in errors if _code(error) not in _ANYTHING]
         if specific:
-            arms.append(ir.Arm(_is_one_of(site, specific), way))
+            arms.append(
+                ir.Arm(
+                    _is_one_of(site, specific),
+                    way,
+                    ", ".join(entries_of(each)["name"].written() for each in specific),
+                )
+            )
         if len(specific) < len(errors):
             otherwise.append(way)
     return (*([ir.If(tuple(arms))] if arms else []), *(otherwise[0] if otherwise else [ir.Raise(None)]))
@@ -59,14 +66,14 @@ def retried(site: Site, info: ir.TaskInfo, action: Mapping[str, Node], attempt: 
     ignored = "retryableErrors" if unit.auto_retries else "nonRetryableErrors"
     if ignored in action:
         message = f"`{ignored}` has no effect {'with' if unit.auto_retries else 'without'} `autoRetries`"
-        site.not_honoured(action[ignored], message)
+        site.no_effect(action[ignored], message)
     settings: dict[str, Expr] = {"delay": Literal(1), "multiplier": Literal(2)}
     if "retryRef" in action:
         definition = unit.definition(action["retryRef"], "retries", "retry")
         settings = {} if definition is None else policy(site, definition)
     elif not unit.auto_retries:
         if "retryableErrors" in action:
-            site.not_honoured(action["retryableErrors"], "nothing is retried without a `retryRef`", "add one")
+            site.no_effect(action["retryableErrors"], "nothing is retried without a `retryRef`", "add one")
         return attempt
 
     if unit.auto_retries:
@@ -79,7 +86,7 @@ def retried(site: Site, info: ir.TaskInfo, action: Mapping[str, Node], attempt: 
         unit.used.update(errors)
         if not errors:
             message = "only defined errors are retried, and there is none"
-            site.not_honoured(action["retryRef"], message, "define one under `errors`, or set `autoRetries`")
+            site.no_effect(action["retryRef"], message, "define one under `errors`, or set `autoRetries`")
             return attempt
         test = None if any(_code(error) in _ANYTHING for error in errors) else _is_one_of(site, errors)
 

@@ -7,7 +7,8 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import FLOW, NULL
 from ...source.nodes import Node
-from .site import Site, entries_of
+from ..fields import entries_of
+from .site import Site
 from .values import expression, is_wrapped, value
 
 _ATTRIBUTES = ("type", "data", "specversion")

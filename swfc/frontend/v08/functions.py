@@ -13,8 +13,10 @@ from ...source.nodes import Node
 from .. import operations
 from ..constants import data_constant
 from ..embedding import Folder, is_remote
+from ..fields import entries_of
+from ..policies import names_policy, policy_file
 from .authentication import authentication
-from .site import Site, entries_of
+from .site import Site
 from .values import expression, source_of
 
 _REST = re.compile(r"rest:(?P<method>[A-Za-z]+):(?P<uri>.*)", re.DOTALL)
@@ -51,10 +53,12 @@ def lower(call: Call) -> Lowered:
         return _bound(call)
     if kind != "expression" and not site.fields.text(call.operation):
         return _bound(call)
+    if kind != "expression" and names_policy(call.operation.written()):
+        return _policy(call)
     takes_credentials = kind in ("rest", "rpc") or _REST.fullmatch(call.operation.written())
     if "authRef" in call.entries and not takes_credentials:
         _credentials(call)
-        site.not_honoured(call.entries["authRef"], "a function of this type sends no credentials")
+        site.no_effect(call.entries["authRef"], "a function of this type sends no credentials")
     return _TYPES[kind](call)
 
 
@@ -64,15 +68,8 @@ def _expression(call: Call) -> Lowered:
     more = tuple(
         dict.fromkeys(node for node in walk(value) if isinstance(node, Local) and node not in (DATA, FLOW))
     )
-    key = (call.operation, more, site.result is None)
-    if key not in site.unit.functions:
-        summary = f"Line {call.operation.span.line}: {source_of(call.operation)}"
-        name = site.unit.compilation.name(call.name)
-        site.unit.functions[key] = ir.Function(name, (DATA, *more), (ir.Return(value),), summary)
-    body = site.unit.functions[key].name
-    keywords = {"arguments": _NO_ARGUMENTS} if call.arguments is None else {}
-    input = call.arguments or call.data
-    return Lowered(ir.Await(build.flow("apply", Literal(call.name), body, input, *more, **keywords)))
+    summary = f"Line {call.operation.span.line}: {source_of(call.operation)}"
+    return _applied(call, (call.operation, more, site.result is None), (ir.Return(value),), more, summary)
 
 
 def _custom(call: Call) -> Lowered:
@@ -132,19 +129,28 @@ def _rpc(call: Call) -> Lowered:
 
 
 def _asyncapi(call: Call) -> Lowered:
-    site = call.site
-    unit, payload = site.unit, call.arguments or call.data
-    before, value = operations.dispatch(unit.compilation, unit.neighbours, call.operation, site.state)
-    # Through a function of its own, so that a binding can take its place.
-    key = (call.operation, site.state)
+    unit, state = call.site.unit, call.site.state
+    before, value = operations.dispatch(unit.compilation, unit.neighbours, call.operation, state)
+    return _applied(call, (call.operation, state), (*before, ir.Return(value)))
+
+
+def _policy(call: Call) -> Lowered:
+    unit = call.site.unit
+    if (policy := policy_file(unit.compilation, unit.folder, call.operation)) is None:
+        return _bound(call)
+    return _applied(call, call.operation, (ir.Return(policy.decide(DATA, call.operation.span)),))
+
+
+def _applied(
+    call: Call, key: object, body: ir.Block, more: tuple[Local, ...] = (), summary: str = ""
+) -> Lowered:
+    """Calls a generated function, so that a binding can take its place. Its data is the arguments, if any."""
+    unit = call.site.unit
     if key not in unit.functions:
-        unit.functions[key] = ir.Function(
-            unit.compilation.name(call.name), (DATA,), (*before, ir.Return(value))
-        )
+        unit.functions[key] = ir.Function(unit.compilation.name(call.name), (DATA, *more), body, summary)
     keywords = {"arguments": _NO_ARGUMENTS} if call.arguments is None else {}
-    return Lowered(
-        ir.Await(build.flow("apply", Literal(call.name), unit.functions[key].name, payload, **keywords))
-    )
+    given = (unit.functions[key].name, call.arguments or call.data, *more)
+    return Lowered(ir.Await(build.flow("apply", Literal(call.name), *given, **keywords)))
 
 
 def _needs_binding(call: Call, why: str) -> Lowered:

@@ -33,7 +33,7 @@ class Graph:
         if limit is None:
             if keep_active is not None and stays:
                 message = "without a `workflowExecTimeout`, the run ends in spite of `keepActive`"
-                site.not_honoured(keep_active, message, "add one under `timeouts`, or remove this")
+                site.no_effect(keep_active, message, "add one under `timeouts`, or remove this")
             return (self._flow(Region(end.jump, end.jump), set()), *end.here())
 
         entries = {"duration": limit}

@@ -90,15 +90,10 @@ class Site:
         """With the `timeouts` of a state or a branch."""
         return replace(self, timeouts={**self.timeouts, **self.fields.mapping(node, keys)})
 
-    def not_honoured(self, node: Node, message: str, hint: str = "remove it") -> None:
-        self.report.warning(node.place, "not-honoured", message, hint)
+    def no_effect(self, node: Node, message: str, hint: str = "remove it") -> None:
+        self.report.warning(node.place, "no-effect", message, hint)
 
 
 def standard_error(kind: str, status: int, detail: Expr) -> ir.Raise:
     fixed = {"kind": kind, "status": status, "title": f"{kind.capitalize()} error"}
     return ir.Raise(build.record({**{key: Literal(value) for key, value in fixed.items()}, "detail": detail}))
-
-
-def entries_of(node: Node | None) -> dict[str, Node]:
-    """For a look at a mapping whose shape is checked elsewhere."""
-    return node.value if node is not None and isinstance(node.value, dict) else {}

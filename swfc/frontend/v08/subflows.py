@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from ...expressions.tree import Constant
 from ...source.nodes import Node
 from ..compilation import Document
-from .site import Site, entries_of
+from ..fields import entries_of
+from .site import Site
 
 
 def is_v08(document: Document) -> bool:

@@ -8,8 +8,9 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA
 from ...source.nodes import Node
+from ..fields import entries_of
 from . import events, subflows
-from .site import Site, entries_of, standard_error
+from .site import Site, standard_error
 from .values import value
 
 
@@ -35,7 +36,7 @@ def leave(site: Site, region: Region, state: Mapping[str, Node], owner: Node, no
         return _transition(site, region, entries["transition"])
     if region.compensates:
         if ends and isinstance(entries["end"].value, dict):
-            site.not_honoured(entries["end"], "the `end` of a compensation state is ignored")
+            site.no_effect(entries["end"], "the `end` of a compensation state is ignored")
         return region.end()
     if ends:
         return _end(site, region, state, entries["end"])
@@ -136,7 +137,7 @@ def _continue_as(site: Site, node: Node) -> ir.Stmt:
     entries = subflows.reference(site, node, ("data", "workflowExecTimeout"))
     if "workflowExecTimeout" in entries:
         hint = "set it under the `timeouts` of the workflow that is named"
-        site.not_honoured(entries["workflowExecTimeout"], "the next workflow keeps its own timeout", hint)
+        site.no_effect(entries["workflowExecTimeout"], "the next workflow keeps its own timeout", hint)
     data = value(site, entries["data"]) if "data" in entries else DATA
     if isinstance(found := subflows.find(site, entries), str):
         return standard_error("configuration", 400, Literal(found))

@@ -15,7 +15,8 @@ from ...ir.build import NULL
 from ...source.nodes import Node
 from ..constants import DEEPEST_VALUE, data_constant
 from ..credentials import warn_of_secrets
-from .site import Site, entries_of
+from ..fields import entries_of
+from .site import Site
 
 _WRAPPED = re.compile(r"\s*(?:\$\{(.*)\}|\{\{(.*)\}\})\s*", re.DOTALL)
 _FUNCTION = re.compile(r"\s*fn:(.+?)\s*")
@@ -107,11 +108,26 @@ def duration(site: Site, node: Node) -> Expr:
     if is_expression(site, node):
         return Intrinsic("seconds", (expression(site, node),))
     try:
-        return Literal(times.seconds(node.written() if not isinstance(node.value, dict | list) else []))
+        return Literal(
+            times.seconds(
+                _days_first(node.written())
+                if isinstance(node.value, str)
+                else node.plain()
+                if not isinstance(node.value, dict)
+                else []
+            )
+        )
     except Fault as fault:
         hint = "write ISO 8601, such as `PT30S` or `P2DT12H`"
         site.report.error(node.span, "invalid-duration", str(fault), hint)
         return Literal(0)
+
+
+def _days_first(duration: str) -> str:
+    """The specification's own examples write `PT30D` for `P30D`."""
+    return re.sub(
+        r"\APT([0-9]+D)(.*)", lambda found: f"P{found[1]}{'T' * bool(found[2])}{found[2]}", duration
+    )
 
 
 def count(site: Site, node: Node) -> Expr:

@@ -17,11 +17,12 @@ from ..compilation import Compilation, Document
 from ..constants import fetched_check, schema_check
 from ..embedding import Folder, is_remote
 from ..embedding.files import Files
+from ..fields import entries_of
 from ..neighbours import Neighbours
 from . import definitions, errors, functions, transitions
 from .authentication import authentication
 from .regions import Graph
-from .site import LenientFields, Site, Unit, entries_of, standard_error
+from .site import LenientFields, Site, Unit, standard_error
 from .subflows import identity_of
 
 _KEYS = (
@@ -138,7 +139,7 @@ def _read_extensions(site: Site) -> Node | None:
             case "workflow-output-schema":
                 schema = entries.get("outputSchema")
             case other:
-                site.not_honoured(item, f"the extension `{other}` is ignored")
+                site.no_effect(item, f"the extension `{other}` is ignored")
     return schema
 
 
@@ -181,7 +182,7 @@ def _input_check(site: Site, start: str) -> tuple[ir.Block, ir.Schema | None]:
     block, schema = _check(site, node, "/dataInputSchema", "input")
     kind = entries_of(site.unit.definitions["states"].get(start)).get("type")
     if node is not None and kind is not None and kind.value == "event":
-        site.not_honoured(node, "the input of a workflow that starts with an event state is not checked")
+        site.no_effect(node, "the input of a workflow that starts with an event state is not checked")
         return (), None
     if strict or not block or not isinstance(task := block[0], ir.Task):
         return block, schema

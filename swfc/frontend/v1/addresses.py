@@ -5,10 +5,12 @@ from ...ir.build import DATA
 from ...source.nodes import Node
 from . import shapes
 from .site import Site
-from .values import is_expression
+from .values import interpolated, is_expression
 
 
 def uri(site: Site, node: Node) -> Expr:
+    if (joined := interpolated(site, node, encoded=True)) is not None:
+        return joined
     if not isinstance(node.value, str) or is_expression(node):
         return shapes.text(site, node)
     if "${" in node.value:

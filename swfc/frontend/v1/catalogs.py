@@ -11,9 +11,10 @@ from ...ir.build import DATA
 from ...source.nodes import Node
 from ...source.reader import read_file
 from ...source.suggest import suggest
+from ..compilation import Target
 from ..embedding import Folder
 from ..embedding.files import Files, is_local
-from .site import Site, Target, Task
+from .site import Site, Task
 
 DEFAULT_FOLDER = "catalog"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...source.nodes import Node
+from .braces import closing
 from .shapes import text
 from .site import Site
 from .values import expression, is_expression
@@ -55,7 +56,7 @@ def _scan(command: str, at: int, stop: int, outermost: str) -> Iterator[Found]:
     while at < stop:
         top = inside[-1]
         is_code = top not in _OPENERS
-        if _OPENING.match(command, at) and (end := _closing(command, at + 2, stop)):
+        if _OPENING.match(command, at) and (end := closing(command, at + 2, stop)):
             yield at, end, _quoting(inside)
             at = end
         elif command[at] == "\\" and top != "'":
@@ -87,19 +88,3 @@ def _scan(command: str, at: int, stop: int, outermost: str) -> Iterator[Found]:
 def _quoting(inside: list[str]) -> str:
     nearest = next(each for each in reversed(inside) if each != "(")
     return '"' if nearest == "<<" else nearest if nearest in _OPENERS else ""
-
-
-def _closing(command: str, at: int, stop: int) -> int | None:
-    """Just past the brace that ends the jq, whose strings may hold braces and further jq."""
-    awaited = ["}"]
-    while awaited and at < stop:
-        character = command[at]
-        if character == awaited[-1]:
-            awaited.pop()
-        elif awaited[-1] != '"':
-            awaited += {"{": "}", "(": ")", '"': '"'}.get(character, "")
-        elif character == "\\":
-            at += 1
-            awaited += ")" if command.startswith("(", at) else ""
-        at += 1
-    return None if awaited else at

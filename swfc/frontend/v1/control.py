@@ -6,7 +6,9 @@ from ...expressions.tree import Attribute, Expr
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA
-from .site import Target, Task
+from ...source.nodes import Node
+from ..compilation import Target
+from .site import Task
 from .values import duration, expression, source_of, transform, value, variable_name
 
 
@@ -53,7 +55,9 @@ def fork(task: Task) -> ir.Block:
     branches = []
     for index, name, node in site.fields.named_items(entries.get("branches"), "branch"):
         done = Target(f"{name} done")
-        inner = replace(site, exit=done.jump, end=site.unit.end_from_afar).at("fork", "branches", index, name)
+        inner = replace(site, exit=done.jump, end=site.unit.end_from_afar, outer={}).at(
+            "fork", "branches", index, name
+        )
         branches.append(
             ir.Branch(name, (task.branch(inner, name, node, skipped), *done.here(), ir.Return(DATA)))
         )
@@ -66,16 +70,17 @@ def switch(task: Task) -> ir.Block:
         site.report.error(
             node.place, "invalid-value", "this switch has no case", "add one, with `when` and `then`"
         )
+    lenient = site.unit.is_eventmesh
     arms: list[ir.Arm] = []
     default: tuple[str, ir.Block] | None = None
     for _, name, case in site.fields.named_items(node, "case"):
-        entries = site.fields.mapping(case, ("when", "then"), ["then"])
-        jump = task.then(entries["then"]) if "then" in entries else ()
+        entries = site.fields.mapping(case, ("when", "then"), () if lenient else ["then"])
+        jump = task.then(entries.get("then") or Node("end", case.span))
         if (condition := entries.get("when")) is not None:
             arms.append(ir.Arm(expression(site, condition), jump, f"{name}: {source_of(condition)}"))
         elif not isinstance(case.value, dict) or len(entries) < len(case.value):
             continue
-        elif default is None:
+        elif default is None or lenient:
             default = (name, jump)
         else:
             message = f"the case `{name}` has no `when`, and `{default[0]}` is the default already"

@@ -8,8 +8,9 @@ from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
 from ...source.positions import Span
+from ..compilation import Target
 from . import authentication, errors, extensions, resources, shapes, stages
-from .site import Site, Target, Unit
+from .site import Site, Unit
 from .tasks import BODIES, task, task_list
 
 _NAMED = ("authentications", "catalogs", "errors", "functions", "retries", "timeouts")

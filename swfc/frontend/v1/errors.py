@@ -8,8 +8,9 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA
 from ...source.nodes import Node
+from ..compilation import Target
 from . import shapes
-from .site import Site, Target, Task
+from .site import Site, Task
 from .values import duration, expression, variable_name
 
 _FIELDS = {

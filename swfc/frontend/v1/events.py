@@ -7,9 +7,9 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, check
 from ...source.nodes import Node
-from ..compilation import Kept
+from ..compilation import Kept, Target
 from . import resources, shapes, stages
-from .site import Site, Target, Task, variable
+from .site import Site, Task, variable
 from .values import expression, is_expression, value, variable_name
 
 _ATTRIBUTES = {

@@ -9,7 +9,8 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
-from .site import Extension, Site, Target, TaskList
+from ..compilation import Target
+from .site import Extension, Site, TaskList
 from .values import expression
 
 _EXTENDED = Local("task")

@@ -7,13 +7,14 @@ from swfc_runtime.errors import STANDARD_TYPES
 
 from ...source.nodes import Node
 from ..compilation import Document
-from ..fields import Fields
+from ..fields import Fields, entries_of
 
 SEMVER = re.compile(
     r"(?P<release>[0-9]+\.[0-9]+\.[0-9]+)(?:-(?P<early>[0-9A-Za-z.-]{1,100}))?(?:\+[0-9A-Za-z.-]+)?"
 )
 
 _LABEL = re.compile(r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?")
+_ANY = re.compile(".*", re.DOTALL)
 _DSL = re.compile(r"1\.(?P<minor>[01])(?:\.[0-9]+)?(?:[-+][0-9A-Za-z.+-]+)?")
 _IDENTITY = ("namespace", "name", "version")
 _ERROR_TYPES = {"0": STANDARD_TYPES, "1": "https://open-workflow-specification.org/spec/1.0.0/errors/"}
@@ -27,21 +28,25 @@ class Header:
 
 def identity_of(document: Document) -> tuple[str, ...]:
     """The namespace, name and version, each empty where the document has none."""
-    entries = _entries(_entries(document.root).get("document"))
+    entries = entries_of(entries_of(document.root).get("document"))
     return tuple(
         entries[key].written() if key in entries and _is_scalar(entries[key]) else "" for key in _IDENTITY
     )
 
 
-def read_header(fields: Fields, node: Node | None) -> Header:
+def read_header(fields: Fields, node: Node | None, *, loose: bool) -> Header:
+    """With `loose`, names and versions may have any form."""
     entries = fields.mapping(
         node, ("dsl", *_IDENTITY, "title", "summary", "tags", "metadata"), ("dsl", *_IDENTITY)
     )
+    label, version = (_ANY, _ANY) if loose else (_LABEL, SEMVER)
     for key in ("namespace", "name"):
         if key in entries:
-            _check_form(fields, entries[key], _LABEL, f"the {key}", "use up to 63 letters, digits and `-`")
+            _check_form(fields, entries[key], label, f"the {key}", "use up to 63 letters, digits and `-`")
     if "version" in entries:
-        _check_form(fields, entries["version"], SEMVER, "the version", "write three numbers, such as `1.0.0`")
+        _check_form(
+            fields, entries["version"], version, "the version", "write three numbers, such as `1.0.0`"
+        )
     fields.entries(entries.get("tags"))
     fields.entries(entries.get("metadata"))
     paragraphs = (fields.text(entries.get(key)).strip() for key in ("title", "summary"))
@@ -66,10 +71,6 @@ def _check_form(fields: Fields, node: Node, form: re.Pattern[str], what: str, hi
     elif not form.fullmatch(node.written()):
         message = f"other tools will refuse {what} `{node.written()}`, which the specification does not allow"
         fields.report.warning(node.span, "nonstandard", message, hint)
-
-
-def _entries(node: Node | None) -> dict[str, Node]:
-    return node.value if node is not None and isinstance(node.value, dict) else {}
 
 
 def _is_scalar(node: Node) -> bool:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 
-from swfc_runtime import jq
-
-from ...expressions.tree import Expr, Intrinsic, Literal
+from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import NULL
 from ...source.nodes import Node
+from ..constants import data_constant, fetched_check, schema_check
 from ..embedding import is_remote
 from . import shapes
 from .addresses import uri as uri
 from .authentication import authentication
 from .site import Site, Unit
-from .values import DEEPEST_VALUE, is_expression
+from .values import is_expression
 
 
 def endpoint_fields(site: Site, node: Node) -> dict[str, Expr]:
@@ -57,7 +56,7 @@ def resource(site: Site, node: Node) -> Expr:
 
 
 def constant(unit: Unit, owner: Node, name: str, data: Callable[[], object]) -> Expr:
-    return unit.compilation.constant((owner, "data"), name, lambda: _literal(data()))
+    return data_constant(unit.compilation, owner, name, data)
 
 
 def validation(site: Site, node: Node | None, subject: Expr, name: str) -> ir.Block:
@@ -76,40 +75,11 @@ def validation(site: Site, node: Node | None, subject: Expr, name: str) -> ir.Bl
         case "resource":
             found = locate(site, entries["resource"])
             if isinstance(found, Expr):
-                return _fetched(site, found, subject, name)
+                return fetched_check(site.unit.compilation, found, subject, name)
             embedded = None if found is None else folder.schema_file(found)
         case _:
             embedded = None
-    if embedded is None:
-        return ()
-    parts = {"document": embedded.document} | (
-        {"resources": embedded.resources} if embedded.resources else {}
-    )
-    if embedded.remote:
-        return _fetched(site, constant(site.unit, node, f"{name} schema", lambda: parts), subject, name)
-    site.unit.schemas[node] = ir.Schema(embedded.document, embedded.resources)
-    schema = Intrinsic("Schema", tuple(map(_literal, parts.values())))
-    receiver = site.unit.compilation.constant(node, f"{name} schema", lambda: schema)
-    return (ir.Assign(None, Intrinsic("check", (subject,), receiver)),)
-
-
-def _fetched(site: Site, where: Expr, subject: Expr, name: str) -> ir.Block:
-    schema = site.unit.compilation.local(f"{name} schema")
-    return (
-        ir.Assign(schema, build.perform("schema", where)),
-        ir.Assign(None, Intrinsic("check_fetched", (schema, subject))),
-    )
-
-
-def _literal(data: object) -> Expr:
-    return (
-        Intrinsic("parse_json", (Literal(jq.tojson(data)),))
-        if _depth(data) > DEEPEST_VALUE
-        else Literal(data)
-    )
-
-
-def _depth(data: object) -> int:
-    if not isinstance(data, dict | list):
-        return 0
-    return 1 + max(map(_depth, data.values() if isinstance(data, dict) else data), default=0)
+    check, schema = schema_check(site.unit.compilation, node, embedded, subject, name)
+    if schema is not None:
+        site.unit.schemas[node] = schema
+    return check

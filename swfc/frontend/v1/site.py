@@ -9,7 +9,7 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...source.diagnostics import Report
 from ...source.nodes import Node
-from ..compilation import Compilation, Document, Kept
+from ..compilation import Compilation, Document, Kept, Target
 from ..embedding import Folder
 from ..fields import Fields
 from ..neighbours import Neighbours
@@ -74,6 +74,12 @@ class Unit:
     ends_from_afar: bool = False
     """Whether a branch or a function has `then: end`."""
 
+    task_names: dict[str, Node] = field(default_factory=dict)
+
+    @property
+    def is_eventmesh(self) -> bool:
+        return self.compilation.dialect == "eventmesh"
+
     def end_from_afar(self) -> ir.Block:
         self.ends_from_afar = True
         return (ir.End(build.DATA),)
@@ -102,6 +108,10 @@ class Site:
     any_variable: bool = False
     """For a definition that nothing uses: it cannot be known what would be in scope."""
     extended: bool = True
+    interpolates: bool = False
+    """Whether `${ }` is also evaluated inside longer text."""
+    outer: Mapping[str, Target] = field(default_factory=dict)
+    """In EventMesh's dialect, the tasks of the lists around this place."""
 
     @property
     def fields(self) -> Fields:
@@ -160,18 +170,3 @@ class Task:
     @property
     def name(self) -> str:
         return self.info.name or ""
-
-
-class Target:
-    """A label that is written only if something jumps to it."""
-
-    def __init__(self, name: str) -> None:
-        self._label = ir.Label(name)
-        self.is_used = False
-
-    def jump(self) -> ir.Block:
-        self.is_used = True
-        return (ir.Goto(self._label),)
-
-    def here(self) -> ir.Block:
-        return (self._label,) if self.is_used else ()

@@ -49,7 +49,8 @@ def check_values(site: Site, owner: Node) -> None:
     for value in values:
         for node in _strings(value, skipped):
             _check_bare_path(site, node, variables)
-            _check_embedded(site, node, variables)
+            if not site.interpolates:
+                _check_embedded(site, node, variables)
     for path in _PROGRAM_TEXT:
         for value in _at(owner, path):
             for node in _strings(value, skipped):

@@ -7,10 +7,10 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
-from ..compilation import Kept
-from . import calls, control, errors, events, resources, run, slips, stages
+from ..compilation import Kept, Target
+from . import calls, control, errors, eventmesh, events, resources, run, slips, stages
 from .extensions import Weaving
-from .site import Site, Target, Task, descriptor, variable
+from .site import Site, Task, descriptor, variable
 from .values import expression, source_of
 
 BODIES: dict[str, Callable[[Task], ir.Block]] = {
@@ -27,13 +27,15 @@ BODIES: dict[str, Callable[[Task], ir.Block]] = {
     "try": errors.try_,
     "wait": control.wait,
 }
-_COMMON = ("if", "input", "output", "export", "timeout", "then", "metadata")
+_COMMON = ("if", "input", "output", "export", "timeout", "then", "metadata", "data")
 _COMPANIONS = {"call": ("with",), "for": ("do", "while"), "listen": ("foreach",), "try": ("catch",)}
 _REQUIRED = {"for": ("do",), "try": ("catch",)}
 
 
 def task_list(site: Site, node: Node | None) -> ir.Block:
     named = site.fields.named_items(node, "task")
+    if site.unit.is_eventmesh:
+        return eventmesh.task_list(site, list(named), task)
     tasks = [(each, task(site.at(index, name), name, each, ())) for index, name, each in named]
     slips.check_cases(site, tasks)
     return (ir.Scope(tuple(lowered for _, lowered in tasks), "task"),) if tasks else ()
@@ -113,9 +115,9 @@ class _Stages:
             task,
             self._reads_credential,
         )
-        body = (*weaving.before(self._finish), *BODIES[kind](whole)) if kind else ()
+        body = (*weaving.before(self._finish), *eventmesh.body(whole, kind, BODIES[kind])) if kind else ()
         seconds = stages.timeout(site, entries["timeout"]) if "timeout" in entries else None
-        input = stages.input(before, entries.get("input"), name)
+        input = (*stages.input(before, entries.get("input"), name), *eventmesh.defaults(whole))
         condition = expression(before, entries["if"]) if "if" in entries else None
 
         work = (
@@ -185,19 +187,25 @@ class _Stages:
             ir.Arm(Binary("==", self._choice, Literal(word)), jump) for word, jump in self._choices.items()
         )
         own = self._entries.get("then")
-        return (
-            *([ir.If(arms)] if arms else []),
-            *(self._directive(own) if own and own.value != "continue" else ()),
-        )
+        after: ir.Block = ()
+        if own is not None and (own.value != "continue" or self._site.unit.is_eventmesh):
+            after = self._directive(own)
+        if self._site.unit.is_eventmesh and eventmesh.is_last(self._site, self._entries):
+            after = self._site.end()
+        return (*([ir.If(arms)] if arms else []), *after)
 
     def _directive(self, node: Node) -> ir.Block:
         match node.value:
+            case "continue" | "exit" if self._site.unit.is_eventmesh:
+                return self._site.end()
             case "continue":
                 return self._next.jump()
             case "exit":
                 return self._site.exit()
             case "end":
                 return self._site.end()
+            case str() | int() | float() if node.written() in self._site.outer:
+                return self._site.outer[node.written()].jump()
             case str() | int() | float():
                 return (ir.Jump(node.written(), node.span),)
         self._site.fields.wrong_type(node, "the name of a task, `continue`, `exit` or `end`")

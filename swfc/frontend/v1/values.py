@@ -7,14 +7,14 @@ from swfc_runtime.errors import Fault
 
 from ...expressions.binding import bind
 from ...expressions.jq import parse
-from ...expressions.tree import Expr, Intrinsic, Literal, Try, walk
+from ...expressions.tree import Expr, Intrinsic, Literal, Text, Try
 from ...ir import build
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
+from .. import credentials
+from ..constants import DEEPEST_VALUE
+from .braces import embedded_spans
 from .site import Site
-
-# Python's parser stops at 200 brackets, and expressions inside the value add their own.
-DEEPEST_VALUE = 64
 
 _WRAPPED = re.compile(r"\s*\$\{(.*)\}\s*", re.DOTALL)
 _SECOND_EXPRESSION = re.compile(r"\}[^{}]*\$\{")
@@ -53,6 +53,8 @@ def value(site: Site, node: Node, dot: Expr = DATA, depth: int = 0) -> Expr:
         return build.record({key: value(site, item, dot, depth + 1) for key, item in node.value.items()})
     if isinstance(node.value, list):
         return build.array(value(site, item, dot, depth + 1) for item in node.value)
+    if (joined := interpolated(site, node, dot)) is not None:
+        return joined
     if is_expression(node):
         return expression(site, node, dot)
     if site.unit.loose and isinstance(node.value, str) and node.value.strip():
@@ -60,6 +62,26 @@ def value(site: Site, node: Node, dot: Expr = DATA, depth: int = 0) -> Expr:
         if tree is not None:
             return warn_of_secrets(site, node, Try(_bound(site, node, tree, dot), Literal(node.value)))
     return Literal(node.value)
+
+
+def interpolated(site: Site, node: Node, dot: Expr = DATA, *, encoded: bool = False) -> Expr | None:
+    """Text with `${ }` inside, where that counts. `encoded` is for a URI, whose start stays as it is."""
+    text = node.value if site.interpolates and isinstance(node.value, str) else ""
+    spans = list(embedded_spans(text))
+    if not spans or text[slice(*spans[0])] == text.strip():
+        return None
+    parts: list[Expr] = []
+    done = 0
+    for start, end in spans:
+        part = expression(site, Node(text[start:end], node.span_at(start, end - start)), dot)
+        parts += (
+            Literal(text[done:start]),
+            Intrinsic("expand", (Literal("{part}"), build.record({"part": part})))
+            if encoded and start
+            else part,
+        )
+        done = end
+    return Text(tuple(part for part in (*parts, Literal(text[done:])) if part != Literal("")))
 
 
 def transform(site: Site, node: Node) -> Expr:
@@ -92,11 +114,7 @@ def compiled(site: Site, node: Node, dot: Expr = DATA) -> Expr:
 
 
 def warn_of_secrets(site: Site, node: Node, result: Expr) -> Expr:
-    if any(isinstance(part, Intrinsic) and part.name in ("secret", "secrets") for part in walk(result)):
-        message = "a secret becomes data here, which a durable run would store"
-        hint = "where you can, name it in an `authentication` policy instead"
-        site.report.warning(node.span, "secret-in-data", message, hint)
-    return result
+    return credentials.warn_of_secrets(site.report, node, result, "an `authentication` policy")
 
 
 def duration(site: Site, node: Node) -> Expr:

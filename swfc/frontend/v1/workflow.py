@@ -8,14 +8,14 @@ from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, FLOW, NULL
 from ...source.nodes import Node
-from ..compilation import Compilation, Document, Kept
+from ..compilation import Compilation, Document, Kept, Target
 from ..embedding import Folder
 from ..fields import Fields
 from ..neighbours import Neighbours
-from . import definitions, events, resources, slips, stages
+from . import definitions, events, resources, short_forms, slips, stages
 from .credentials import check_credentials
 from .header import identity_of, read_header
-from .site import Site, Target, Unit, descriptor, variable
+from .site import Site, Unit, descriptor, variable
 from .tasks import task_list
 from .values import duration
 
@@ -61,14 +61,16 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
     fields = Fields(report, _BORROWED)
     folder = Folder(document.path and document.path.parent, report)
     unit = Unit(compilation, document, fields, folder, Neighbours(compilation, document))
+    short_forms.standardise(root, report, silent=unit.is_eventmesh)
     sections = _sections(fields, root)
-    header = read_header(fields, sections.get("document"))
+    header = read_header(fields, sections.get("document"), loose=unit.is_eventmesh)
     unit.loose = _is_loose(fields, sections.get("evaluate"))
     definitions.read_definitions(unit, sections.get("use"))
 
     end = Target("end")
     starting = _Start(unit)
-    site = Site(unit, "", {}, exit=end.jump, end=end.jump).providing(**starting.variables)
+    site = Site(unit, "", {}, exit=end.jump, end=end.jump, interpolates=unit.is_eventmesh)
+    site = site.providing(**starting.variables)
     unit.top = site
     functions = [*definitions.extension_functions(site), *definitions.functions(site)]
     tasks = task_list(site.at("do"), sections.get("do"))
@@ -95,7 +97,7 @@ def _schema(unit: Unit, stage: Node | None) -> ir.Schema | None:
 
 def _sections(fields: Fields, root: Node) -> dict[str, Node]:
     if not isinstance(root.value, dict) or not root.value.keys() & {"document", "do"}:
-        hint = "a Serverless Workflow 1.x file is a mapping with `document` and `do`"
+        hint = "a workflow has `document` and `do` (1.x), `states` (0.8) or `apiVersion` (Cascade)"
         fields.report.error(root.span, "not-a-workflow", "this file is not a workflow that swfc knows", hint)
         return {}
     return fields.mapping(root, _SECTIONS, ("document", "do"))
@@ -163,7 +165,7 @@ def _with_stages(site: Site, sections: dict[str, Node], tasks: ir.Block) -> ir.B
 
 
 def _check_schedule(site: Site, node: Node | None) -> None:
-    entries = site.fields.mapping(node, ("every", "cron", "after", "on", "read"))
+    entries = site.fields.mapping(node, ("every", "cron", "after", "on", "read", "start"))
     site.fields.text(entries.get("cron"))
     site.fields.choice(entries.get("read"), ("data", "envelope", "raw"))
     for key in ("every", "after"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import re
 import runpy
 import subprocess
 import sys
@@ -41,7 +42,7 @@ EXAMPLES = list(workflows_in(ROOT / "examples"))
 
 
 def checked(path):
-    if ".rego" in path.read_text(encoding="utf-8"):
+    if re.search(r"\.rego\b|\bopa\b", path.read_text(encoding="utf-8")):
         program("opa")
     return check_file(path, Options())
 

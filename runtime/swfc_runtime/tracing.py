@@ -10,6 +10,7 @@ from .definitions import Body, Task, Workflow
 from .errors import Fault, Json
 from .flow import End, Flow
 from .scheduler import Scheduler
+from .secrecy import redacted
 
 
 class TracedFlow(Flow):
@@ -42,29 +43,34 @@ class TracedFlow(Flow):
 
     def catch(self, fault: Fault, task: Task) -> Json:
         self._place(fault)
-        self._return_to(task, "faulted")
+        self._return_to(task, "faulted", fault)
         return fault.problem
 
     def _interrupt(self, task: Task) -> None:
         self._return_to(task, "cancelled")
 
     async def enter(self, body: Body, *args: Json) -> Json:
-        status = "cancelled"
+        status, fault = "cancelled", None
         try:
             output = await super().enter(body, *args)
             status = "completed"
             return output
-        except (Fault, End) as outcome:
-            status = "faulted" if isinstance(outcome, Fault) else "completed"
+        except Fault as raised:
+            status, fault = "faulted", raised
+            raise
+        except End:
+            status = "completed"
             raise
         finally:
-            self._return_to(Task(None, "", 0), "waiting" if self._scheduler.waiting else status)
+            self._return_to(Task(None, "", 0), "waiting" if self._scheduler.waiting else status, fault)
 
-    def _return_to(self, task: Task, status: str) -> None:
+    def _return_to(self, task: Task, status: str, fault: Fault | None = None) -> None:
+        # Hosts store and publish these records.
+        more = {} if fault is None else {"error": redacted(fault, self._scheduler.secrets).to_json()}
         while self._open and self._open[-1][0] is not task:
-            self._report(*self._open.pop(), status)
+            self._report(*self._open.pop(), status, more)
         self._task = task
 
-    def _report(self, task: Task, visit: int, status: str) -> None:
+    def _report(self, task: Task, visit: int, status: str, more: dict[str, Json] | None = None) -> None:
         record = {"visit": visit, "name": task.name, "reference": task.reference, "status": status}
-        self._scheduler.session.trace(record)
+        self._scheduler.session.trace(record | more if more else record)

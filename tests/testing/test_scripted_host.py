@@ -3,11 +3,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import swfc
 from swfc_runtime import WorkflowError, WorkflowWaiting, calls, idempotency_key
 from swfc_runtime.definitions import Task, workflow
 from swfc_runtime.running import run_workflow
 from swfc_runtime.testing import ScriptedHost, ScriptError
 from tests.mock_server import mock_server
+from tests.servers import program
 from tests.workflows import ERRORS, load
 
 DAY = 86400
@@ -333,3 +335,47 @@ def test_a_workflow_of_states_is_scripted_by_function_name(host):
     host.reply("price", {"cents": 5})
     host.send("deal.agreed", {"by": "A"}, source="/shop", after="P1D")
     assert (host.run(module), host.elapsed) == ({"cents": 5, "by": "A"}, DAY)
+
+
+APPLICATION = """
+apiVersion: cascade.io/v1
+kind: Application
+metadata: {name: gate}
+spec:
+  policies:
+    - name: gate
+      engine: opa
+      source: |
+        package gate
+        double := input.n * 2
+  workflows:
+    - name: gate
+      start: Ask
+      states:
+        - {name: Ask, type: HumanTask, resultPath: $.form, next: Decide}
+        - name: Decide
+          type: EvaluatePolicy
+          policy: urn:cascade:policy:gate
+          parameters: {n: $.form.n}
+          resultPath: $.result
+          end: true
+"""
+
+
+def test_an_embedded_policy_is_evaluated_unless_scripted(tmp_path):
+    program("opa")
+    (tmp_path / "gate.yaml").write_text(APPLICATION)
+    module, real, scripted = swfc.load(tmp_path / "gate.yaml"), ScriptedHost(), ScriptedHost()
+    for host in (real, scripted):
+        host.complete("Ask", {"n": 4}, after="P1D")
+    scripted.reply("Decide", {"double": 0})
+    assert (real.run(module), scripted.run(module), real.elapsed) == ({"double": 8}, {"double": 0}, DAY)
+
+
+def test_a_policy_on_a_server_needs_a_script(host):
+    async def body(flow):
+        return await flow.perform("rego", {"policy": {"server": server.url, "path": ["a"]}, "input": {}})
+
+    with mock_server() as server, pytest.raises(ScriptError, match="'rego'"):
+        by_hand(host, body)
+    assert server.requests == []

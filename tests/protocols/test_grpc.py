@@ -42,12 +42,12 @@ message Item {
 """,
 }
 EMPTY = {"item_name": "", "count": 0, "size": "SMALL", "parts": [], "bins": {}}
-EMBEDDED = {"main": "shop/stock.proto", "files": FILES}
+EMBEDDED = {"main": "shop/stock.proto", "files": {name: text.split("\n") for name, text in FILES.items()}}
 
 
 @pytest.fixture(scope="module")
 def port():
-    service = grpc_protos.services(**EMBEDDED)["shop.Stock"]
+    service = grpc_protos.services("shop/stock.proto", FILES)["shop.Stock"]
     item = GetMessageClass(service.methods_by_name["Get"].input_type)
 
     def get(request, context):

@@ -1,7 +1,7 @@
 """`call: grpc`, and 0.8's `rpc` functions, which have a `function` in place of `service.host`.
 
-`proto` is `{"main", "files"}` if it was embedded, `{"uri", "authentication"}` if it is remote, and
-`{"missing"}` if the compiler could not find it.
+`proto` is `{"main": NAME, "files": {NAME: LINES}}` if it was embedded, `{"uri", "authentication"}` if it is
+remote, and `{"missing"}` if the compiler could not find it.
 """
 
 import asyncio
@@ -74,6 +74,8 @@ async def _method(
         uri = string(proto["uri"], "proto.endpoint").strip()
         documents = Documents(context, uri, proto.get("authentication"))
         proto = await once(context, f"proto {uri}", lambda: _fetched(uri, documents))
+    else:
+        proto = proto | {"files": {name: "\n".join(lines) for name, lines in proto["files"].items()}}
     try:
         known = await _services(proto["main"], proto["files"], context)
         return grpc_protos.method_named(method, grpc_protos.service_named(service, known))

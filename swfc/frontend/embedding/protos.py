@@ -30,9 +30,10 @@ class Proto:
         self._services: dict[str, Any] | None = None
         self.embedded: dict[str, Any] = {"missing": uri.value}
         if self._gather():
-            files = {name: source.text for name, source in self._sources.items()}
+            # As lines, a file stays readable in the module, and a change to it makes a small diff.
+            files = {name: source.lines for name, source in self._sources.items()}
             self.embedded = {"main": path.name, "files": files}
-            self._compile(files)
+            self._compile({name: source.text for name, source in self._sources.items()})
 
     def _gather(self) -> bool:
         wanted = [(self._path.name, self._path)]

@@ -16,6 +16,8 @@ class Task:
     """None for a stage of the workflow itself, such as its input."""
     reference: str
     line: int
+    file: str | None = None
+    """From the workflow's folder, if the task is written in another file."""
 
 
 @dataclass(frozen=True, slots=True)

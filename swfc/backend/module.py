@@ -1,8 +1,10 @@
 """A whole module: its names, its parts, and their layout by the templates."""
 
 import keyword
+import os
 from dataclasses import asdict, dataclass
 from functools import cache
+from pathlib import PurePath
 
 import jinja2
 
@@ -56,7 +58,7 @@ def write_module(module: ir.Module) -> str:
         names.locals.add("output")
     for function in functions(module):
         names.name(function.name, function.name.name)
-    tasks = [(task_name(names, task), _task(task, names)) for task in _tasks(module)]
+    tasks = [(task_name(names, task), _task(task, file, names)) for task, file in _tasks(module).items()]
     writer = ExpressionWriter(FunctionNames(names))
     constants = [
         (writer.value(name) + (": Json" if isinstance(value, Literal) else ""), writer.value(value))
@@ -104,17 +106,29 @@ def _environment() -> jinja2.Environment:
     )
 
 
-def _tasks(module: ir.Module) -> list[ir.TaskInfo]:
-    found: dict[ir.TaskInfo, None] = {}
+def _tasks(module: ir.Module) -> dict[ir.TaskInfo, str | None]:
+    """Each with its file, if that is not its workflow's."""
+    found: dict[ir.TaskInfo, str | None] = {}
     for workflow in module.workflows:
         every = (stmt for function in workflow.functions for stmt in statements(function.body))
-        tasks = (stmt.task for stmt in every if isinstance(stmt, ir.Enter))
-        found |= dict.fromkeys(sorted(tasks, key=lambda task: (task.span.line, task.span.column)))
-    return list(found)
+        tasks = [stmt.task for stmt in every if isinstance(stmt, ir.Enter)]
+        sources = (PurePath(task.span.source.name) for task in tasks)
+        own = next((source for source in sources if source.name == workflow.file), None)
+        files = {task: _other_file(PurePath(task.span.source.name), own) for task in tasks}
+        tasks.sort(key=lambda task: (files[task] or "", task.span.line, task.span.column))
+        found |= {task: files[task] for task in tasks}
+    return found
 
 
-def _task(task: ir.TaskInfo, names: ModuleNames) -> str:
-    return f"{names.runtime('Task')}({literal(task.name)}, {literal(task.reference)}, line={task.span.line})"
+def _other_file(source: PurePath, own: PurePath | None) -> str | None:
+    if own is None:
+        return source.name
+    return None if source == own else PurePath(os.path.relpath(source, own.parent)).as_posix()
+
+
+def _task(task: ir.TaskInfo, file: str | None, names: ModuleNames) -> str:
+    place = f"line={task.span.line}" + (f", file={literal(file)}" if file else "")
+    return f"{names.runtime('Task')}({literal(task.name)}, {literal(task.reference)}, {place})"
 
 
 def _definition(

@@ -4,11 +4,12 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import requires
 
 from swfc_runtime.loading import EMBEDDED_IMPORT, INSTALLED_IMPORT
 
-from ..expressions.tree import Intrinsic, Literal
+from ..expressions.tree import Expr, Intrinsic, Literal, Object
 from ..ir import nodes as ir
 from ..ir.traverse import expressions, functions, nodes, statements
 from .expressions import needs_libjq
@@ -36,6 +37,11 @@ _DISTRIBUTIONS = {
     "yaml": "pyyaml",
 }
 
+_FETCHING = (f"{RUNTIME}.calls.documents", f"{RUNTIME}.calls.yaml_documents")
+
+# The effects that fetch a part only if they have this argument. Otherwise the part is embedded.
+_REMOTE_PARTS = {"openapi": ["document"], "script": ["script", "source"], "service": ["document"]}
+
 
 @dataclass(frozen=True)
 class Package:
@@ -60,18 +66,17 @@ def package(modules: Mapping[str, tuple[ir.Module, str]]) -> Package:
     }
     entries = [text.replace(f"from .{EMBEDDED}.", f"from {RUNTIME}.") for text in texts.values()]
     effects = {kind for module, _ in modules.values() for kind in needs(module).effects}
-    reach = Reach([*entries, *(text for _, text in modules.values())], effects)
+    roots = [*entries, *(text for _, text in modules.values())]
+    reach = Reach(roots, effects)
     texts |= {f"{name}.py": _embedding(modules[name][1]) for name in names}
     files = {path: text.encode() for path, text in texts.items()} | dict(_runtime(reach))
 
-    unneeded = _unneeded([module for module, _ in modules.values()])
-    needed = {library for library, importer in reach.libraries if importer not in unneeded}
-    extras = {library for library, _ in reach.libraries} - needed
+    needed = Reach(roots, effects, _spared([module for module, _ in modules.values()])).libraries
     return Package(
         dict(sorted(files.items())),
-        needed | extras,
+        reach.libraries,
         sorted(map(requirement, needed)),
-        {library: requirement(library) for library in sorted(extras)},
+        {library: requirement(library) for library in sorted(reach.libraries - needed)},
     )
 
 
@@ -88,24 +93,37 @@ def _embedding(text: str) -> str:
     return before + EMBEDDED_IMPORT + after
 
 
-def _unneeded(modules: Sequence[ir.Module]) -> set[str]:
-    """The parts that load a library only for some data, where the workflows show that theirs will not."""
+def _spared(modules: Sequence[ir.Module]) -> list[str]:
+    """What loads only for some expressions or arguments, where these workflows have none such."""
     bodies = [function.body for module in modules for function in functions(module)]
     values = [value for body in bodies for stmt in statements(body) for value in expressions(stmt)]
     values += [value for module in modules for _, value in module.constants]
-    needed = {
-        "jq.fallback": any(map(needs_libjq, values)),
-        "calls.yaml_documents": any(_may_fetch(node) for body in bodies for node in nodes(body)),
-    }
-    return {f"{RUNTIME}.{part}" for part, is_needed in needed.items() if not is_needed}
+    fetches = any(_may_fetch(node) for body in bodies for node in nodes(body))
+    return [*([] if any(map(needs_libjq, values)) else ["jq"]), *([] if fetches else _FETCHING)]
 
 
-def _may_fetch(node: object) -> bool:
+def _may_fetch(node: Expr) -> bool:
     match node:
-        case Intrinsic("perform", (Literal(kind), arguments)):
-            keys = keys_of(arguments)
-            return kind == "schema" or keys is None or "document" in keys
+        case Intrinsic("perform", (Literal(kind), given)) | Intrinsic(
+            "call_defined", (_, Literal(kind), given)
+        ):
+            return _may_have(given, _REMOTE_PARTS[kind]) if kind in _REMOTE_PARTS else _can_fetch(kind)
     return False
+
+
+def _may_have(value: Expr, path: Sequence[str]) -> bool:
+    if not path or (keys := keys_of(value)) is None:
+        return True
+    if path[0] not in keys:
+        return False
+    if isinstance(value, Object):
+        return _may_have(value.entries[keys.index(path[0])][1], path[1:])
+    return not isinstance(value, Literal) or _may_have(Literal(value.value[path[0]]), path[1:])
+
+
+@cache
+def _can_fetch(kind: str) -> bool:
+    return not Reach([], [kind]).modules.isdisjoint(_FETCHING)
 
 
 def _runtime(reach: Reach) -> Iterator[tuple[str, bytes]]:

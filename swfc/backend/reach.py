@@ -7,10 +7,11 @@ that never uses it.
 
 import ast
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import resolve_name
+from itertools import pairwise
 from pathlib import Path
 
 import swfc_runtime
@@ -71,11 +72,13 @@ def source_of(module: str) -> Source | None:
 
 
 class Reach:
-    def __init__(self, texts: Iterable[str], effects: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], effects: Iterable[str], spared: Collection[str] = ()) -> None:
+        """`spared` are modules that load on first use, where it is known that nothing will use them."""
+        self._spared = spared
         self.modules: set[str] = set()
         self.names: set[tuple[str, str]] = set()
-        self.libraries: set[tuple[str, str]] = set()
-        """Each library's top-level module, with the module of the runtime that imports it."""
+        self.libraries: set[str] = set()
+        """By their top-level modules."""
         self.strings: set[str] = set()
         """The runtime's text constants, among which are the names of its data files."""
         self._attributes: set[str] = set()
@@ -92,7 +95,7 @@ class Reach:
     def _include(self, module: str, importer: str) -> None:
         top = module.partition(".")[0]
         if importer and top != RUNTIME and top not in sys.stdlib_module_names:
-            self.libraries.add((top, importer))
+            self.libraries.add(top)
         if module in self.modules or (source := source_of(module)) is None:
             return
         self.modules.add(module)
@@ -134,6 +137,8 @@ class Reach:
                 return
             case ast.Import() | ast.ImportFrom():
                 for _, (module, name) in source.imports(node):
+                    if module in self._spared and node not in source.tree.body:
+                        continue
                     self._include(module, source.name)
                     if name is not None and (module in FACADES or not source.name):
                         self._use(module, name)
@@ -149,6 +154,11 @@ class Reach:
             case ast.Call(ast.Name("require" | "import_module"), [ast.Constant(str(module)), *_]):
                 if source.name:
                     self._include(resolve_name(module, source.package), source.name)
+            case ast.List([ast.Attribute(attr="executable"), *words]):
+                for pair in pairwise(words):
+                    match pair:
+                        case ast.Constant("-m"), ast.Constant(str(module)):
+                            self._include(module, source.name)
             case ast.Constant(str(text)) if source.name:
                 self.strings.add(text)
         self._waiting += [(source, inner) for inner in _evaluated(node)]

@@ -193,6 +193,11 @@ def task(text):
     return f"do: [{{only: {text}}}]"
 
 
+def states(function):
+    state = {"name": "only", "type": "operation", "actions": [{"functionRef": "f"}], "end": True}
+    return json.dumps({"id": "example", "specVersion": "0.8", "functions": [function], "states": [state]})
+
+
 def openapi(document):
     return task(
         f"{{call: openapi, with: {{document: {{endpoint: '{document}'}}, operationId: placeOrder, parameters: {{sku: a}}}}}}"
@@ -214,6 +219,15 @@ def openapi(document):
             "jsonschema jsonschema-specifications referencing",
             "",
         ),
+        (task("{run: {script: {language: python, code: pass}}}"), "", "httpx"),
+        (
+            task("{run: {script: {language: python, source: {endpoint: 'https://a.example/a.py'}}}}"),
+            "httpx",
+            "",
+        ),
+        (states({"name": "f", "operation": "supplier.openapi.yaml#placeOrder"}), "httpx", "yaml"),
+        (states({"name": "f", "operation": "https://a.example/api.yaml#placeOrder"}), "httpx pyyaml", ""),
+        (states({"name": "f", "type": "expression", "operation": ".a"}), "", ""),
         (openapi("supplier.openapi.yaml"), "httpx", "yaml"),
         (openapi("https://a.example/api.yaml"), "httpx pyyaml", ""),
     ],
@@ -222,6 +236,10 @@ def test_a_package_declares_only_what_it_needs(text, libraries, extras):
     package = package_of(text)
     assert sorted(Requirement(each).name for each in package.dependencies) == libraries.split()
     assert list(package.extras) == extras.split()
+
+
+def test_a_library_that_runs_as_a_process_is_declared_too():
+    assert {"google", "grpc", "grpc_tools"} <= reach.Reach([], ["grpc"]).libraries
 
 
 def test_a_pure_package_leaves_the_rest_of_the_runtime_out():
@@ -240,7 +258,7 @@ def test_each_kind_of_call_brings_its_performer_and_libraries_that_swfc_declares
     file, function = calls.PERFORMERS[kind]
     module = importlib.import_module(f".{file}", calls.__name__)
     assert (module.__name__, function) in reached.names
-    assert {Requirement(requirement(library)).name for library, _ in reached.libraries} <= declared
+    assert {Requirement(requirement(library)).name for library in reached.libraries} <= declared
 
 
 @pytest.mark.parametrize("module", reach.FACADES[1:])
@@ -264,6 +282,15 @@ def test_a_new_kind_of_call_brings_its_data_and_its_libraries():
     )
     assert f"The package needs {requirement('nats')}\n" in done.stderr
     assert [path.name for path in Path("shop").rglob("*.json")] == ["used.json"]
+
+
+def test_a_task_of_another_file_names_it_by_a_relative_path(tmp_path):
+    Path("shared").mkdir()
+    write("shared/function.yaml", "set: {n: 1}")
+    write("w.yaml", source(task("{call: shared/function.yaml}")))
+    assert 'line=1, file="shared/function.yaml"' in " ".join(
+        swfc("compile", tmp_path / "w.yaml").stdout.split()
+    )
 
 
 def test_build_refuses_a_missing_part_even_if_the_warning_is_ignored():

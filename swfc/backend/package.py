@@ -76,7 +76,7 @@ def package(modules: Mapping[str, tuple[ir.Module, str]]) -> Package:
         dict(sorted(files.items())),
         reach.libraries,
         sorted(map(requirement, needed)),
-        {library: requirement(library) for library in sorted(reach.libraries - needed)},
+        {"jq": requirement("jq")} if "jq" in reach.libraries - needed else {},
     )
 
 

@@ -117,7 +117,7 @@ def test_the_wheel_the_sdist_and_the_standalone_tree_hold_the_same_files():
     with zipfile.ZipFile(built) as archive:
         assert {name: archive.read(name) for name in archive.namelist() if name.startswith("shop/")} == tree
         metadata = archive.read("shop-1.0.dist-info/METADATA").decode().splitlines()
-    assert [line for line in metadata if "Requires-Dist" in line and "extra" not in line] == [
+    assert [line for line in metadata if "Requires-Dist" in line] == [
         f"Requires-Dist: {requirement('httpx')}"
     ]
     with tarfile.open("shop-dist/shop-1.0.tar.gz") as archive:
@@ -219,16 +219,16 @@ def openapi(document):
             "jsonschema jsonschema-specifications referencing",
             "",
         ),
-        (task("{run: {script: {language: python, code: pass}}}"), "", "httpx"),
+        (task("{run: {script: {language: python, code: pass}}}"), "", ""),
         (
             task("{run: {script: {language: python, source: {endpoint: 'https://a.example/a.py'}}}}"),
             "httpx",
             "",
         ),
-        (states({"name": "f", "operation": "supplier.openapi.yaml#placeOrder"}), "httpx", "yaml"),
+        (states({"name": "f", "operation": "supplier.openapi.yaml#placeOrder"}), "httpx", ""),
         (states({"name": "f", "operation": "https://a.example/api.yaml#placeOrder"}), "httpx pyyaml", ""),
         (states({"name": "f", "type": "expression", "operation": ".a"}), "", ""),
-        (openapi("supplier.openapi.yaml"), "httpx", "yaml"),
+        (openapi("supplier.openapi.yaml"), "httpx", ""),
         (openapi("https://a.example/api.yaml"), "httpx pyyaml", ""),
     ],
 )

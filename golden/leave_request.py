@@ -26,16 +26,19 @@ needs_runtime("0.1")
 
 REQUEST = Task("Request", "/spec/workflows/0/states/0", line=28)
 CHECK_BALANCE = Task("CheckBalance", "/spec/workflows/0/states/1", line=35)
-ROUTE = Task("Route", "/spec/workflows/0/states/2", line=44)
-CHOOSE_REVIEWER = Task("ChooseReviewer", "/spec/workflows/0/states/3", line=51)
-MANAGER_REVIEW = Task("ManagerReview", "/spec/workflows/0/states/4", line=58)
-EXECUTIVE_REVIEW = Task("ExecutiveReview", "/spec/workflows/0/states/5", line=69)
-CHECK_REVIEW = Task("CheckReview", "/spec/workflows/0/states/6", line=77)
-REFUSE = Task("Refuse", "/spec/workflows/0/states/7", line=83)
-NOTIFY = Task("Notify", "/spec/workflows/0/states/8", line=90)
-TELL_EMPLOYEE = Task("TellEmployee", "/spec/workflows/0/states/8/branches/0", line=93)
-TELL_MANAGER = Task("TellManager", "/spec/workflows/0/states/8/branches/1", line=98)
-TELL_PAYROLL = Task("TellPayroll", "/spec/workflows/0/states/8/branches/2", line=105)
+TOO_FEW_DAYS = Task("TooFewDays", "/spec/workflows/0/states/2", line=44)
+ROUTE = Task("Route", "/spec/workflows/0/states/3", line=51)
+NEEDS_REVIEW = Task("NeedsReview", "/spec/workflows/0/states/4", line=58)
+CHOOSE_REVIEWER = Task("ChooseReviewer", "/spec/workflows/0/states/5", line=64)
+MANAGER_REVIEW = Task("ManagerReview", "/spec/workflows/0/states/6", line=70)
+LAPSE = Task("Lapse", "/spec/workflows/0/states/7", line=81)
+EXECUTIVE_REVIEW = Task("ExecutiveReview", "/spec/workflows/0/states/8", line=88)
+CHECK_REVIEW = Task("CheckReview", "/spec/workflows/0/states/9", line=96)
+REFUSE = Task("Refuse", "/spec/workflows/0/states/10", line=102)
+NOTIFY = Task("Notify", "/spec/workflows/0/states/11", line=109)
+TELL_EMPLOYEE = Task("TellEmployee", "/spec/workflows/0/states/11/branches/0", line=112)
+TELL_MANAGER = Task("TellManager", "/spec/workflows/0/states/11/branches/1", line=117)
+TELL_PAYROLL = Task("TellPayroll", "/spec/workflows/0/states/11/branches/2", line=124)
 
 LEAVE_FORM_SCHEMA: Json = {
     "type": "object",
@@ -105,35 +108,56 @@ async def leave_request(flow: Flow, data: Json) -> Json:
     # CheckBalance (line 35)
     flow.task = CHECK_BALANCE
     # $.state.kind == holiday and $.state.days > $.context.balance
-    if not (
-        jq.equal(paths.read(data, "state", "kind"), "holiday")
-        and jq.greater(
-            paths.number(data, "state", "days"),
-            paths.number(data, "context", "balance"),
-        )
+    if jq.equal(paths.read(data, "state", "kind"), "holiday") and jq.greater(
+        paths.number(data, "state", "days"), paths.number(data, "context", "balance")
     ):
-        # Route (line 44)
-        flow.task = ROUTE
-        result = await dmn.decide(
-            flow,
-            {"Reviewer": reviewer},
+        # TooFewDays (line 44)
+        flow.task = TOO_FEW_DAYS
+        result = await Attempts(flow).call_bound(
+            "send_email",
             {
-                "days": paths.read(data, "state", "days"),
-                "kind": paths.read(data, "state", "kind"),
+                "to": paths.read(data, "input", "employee"),
+                "subject": "You have too few days left",
             },
         )
-        data = paths.write(data, ["route"], result)
+        data = paths.write(data, ["result", "refusal"], result)
+        return paths.outcome(data, "result", without=["input", "context"])
 
-        # ChooseReviewer (line 51)
+    # Route (line 51)
+    flow.task = ROUTE
+    result = await dmn.decide(
+        flow,
+        {"Reviewer": reviewer},
+        {
+            "days": paths.read(data, "state", "days"),
+            "kind": paths.read(data, "state", "kind"),
+        },
+    )
+    data = paths.write(data, ["route"], result)
+
+    # NeedsReview (line 58)
+    flow.task = NEEDS_REVIEW
+    # $.route == automatic
+    if not jq.equal(paths.read(data, "route"), "automatic"):
+        # ChooseReviewer (line 64)
         flow.task = CHOOSE_REVIEWER
-        # $.route == automatic
-        if jq.equal(paths.read(data, "route"), "automatic"):
-            goto = "Notify"
         # $.route == manager
-        elif not jq.equal(paths.read(data, "route"), "manager"):
-            goto = "ExecutiveReview"
+        if not jq.equal(paths.read(data, "route"), "manager"):
+            # ExecutiveReview (line 88): Approve {{ $.state.days }} days off
+            flow.task = EXECUTIVE_REVIEW
+            result = await flow.completion(
+                {
+                    "name": "ExecutiveReview",
+                    "human": True,
+                    "description": f"Approve {jq.tostring(paths.read(data, 'state', 'days'))} days off",
+                    "assignee": paths.read(data, "context", "executive"),
+                    "schema": REVIEW_FORM_SCHEMA,
+                }
+            )
+            data = paths.write(data, ["review"], result)
+            goto = "CheckReview"
         if goto is None:
-            # ManagerReview (line 58): {{ $.input.employee }} asks for {{ $.state.days }} days
+            # ManagerReview (line 70): Approve {{ $.state.days }} days off
             flow.task = MANAGER_REVIEW
             try:
                 with flow.timeout(259200):
@@ -141,7 +165,7 @@ async def leave_request(flow: Flow, data: Json) -> Json:
                         {
                             "name": "ManagerReview",
                             "human": True,
-                            "description": f"{jq.tostring(paths.read(data, 'input', 'employee'))} asks for {jq.tostring(paths.read(data, 'state', 'days'))} days",
+                            "description": f"Approve {jq.tostring(paths.read(data, 'state', 'days'))} days off",
                             "assignee": paths.read(data, "context", "manager"),
                             "schema": REVIEW_FORM_SCHEMA,
                         }
@@ -154,58 +178,49 @@ async def leave_request(flow: Flow, data: Json) -> Json:
                     raise
             else:
                 goto = "CheckReview"
-        if goto is None or goto == "ExecutiveReview":
-            goto = None
-
-            # ExecutiveReview (line 69): {{ $.input.employee }} asks for {{ $.state.days }} days
-            flow.task = EXECUTIVE_REVIEW
-            result = await flow.completion(
+        if goto is None:
+            # Lapse (line 81)
+            flow.task = LAPSE
+            result = await Attempts(flow).call_bound(
+                "send_email",
                 {
-                    "name": "ExecutiveReview",
-                    "human": True,
-                    "description": f"{jq.tostring(paths.read(data, 'input', 'employee'))} asks for {jq.tostring(paths.read(data, 'state', 'days'))} days",
-                    "assignee": paths.read(data, "context", "executive"),
-                    "schema": REVIEW_FORM_SCHEMA,
-                }
+                    "to": paths.read(data, "input", "employee"),
+                    "subject": "Nobody answered in time",
+                },
             )
-            data = paths.write(data, ["review"], result)
-        if goto is None or goto == "CheckReview":
-            goto = None
-
-            # CheckReview (line 77)
-            flow.task = CHECK_REVIEW
-            # $.review.approved == true
-            if not jq.equal(paths.read(data, "review", "approved"), True):
-                goto = "Refuse"
-        if goto is None or goto == "Notify":
-            goto = None
-
-            # Notify (line 90)
-            flow.task = NOTIFY
-            result = await flow.fork([tell_employee, tell_manager, tell_payroll], data)
-            data = paths.write(data, ["result", "employee"], jq.at(result, 0))
-            data = paths.write(data, ["result", "manager"], jq.at(result, 1))
-            data = paths.write(data, ["result", "payroll"], jq.at(result, 2))
+            data = paths.write(data, ["result", "refusal"], result)
             return paths.outcome(data, "result", without=["input", "context"])
-    goto = None
+        goto = None
 
-    # Refuse (line 83)
-    flow.task = REFUSE
-    result = await Attempts(flow, longest=100).call_bound(
-        "send_email",
-        {
-            "to": paths.read(data, "input", "employee"),
-            "subject": "Your leave was not approved",
-        },
-    )
-    data = paths.write(data, ["result", "refusal"], result)
+        # CheckReview (line 96)
+        flow.task = CHECK_REVIEW
+        # $.review.approved == true
+        if not jq.equal(paths.read(data, "review", "approved"), True):
+            # Refuse (line 102)
+            flow.task = REFUSE
+            result = await Attempts(flow).call_bound(
+                "send_email",
+                {
+                    "to": paths.read(data, "input", "employee"),
+                    "subject": "Your leave was not approved",
+                },
+            )
+            data = paths.write(data, ["result", "refusal"], result)
+            return paths.outcome(data, "result", without=["input", "context"])
+
+    # Notify (line 109)
+    flow.task = NOTIFY
+    result = await flow.fork([tell_employee, tell_manager, tell_payroll], data)
+    data = paths.write(data, ["result", "employee"], jq.at(result, 0))
+    data = paths.write(data, ["result", "manager"], jq.at(result, 1))
+    data = paths.write(data, ["result", "payroll"], jq.at(result, 2))
     return paths.outcome(data, "result", without=["input", "context"])
 
 
 async def tell_employee(flow: Flow, data: Json) -> Json:
-    # TellEmployee (line 93)
+    # TellEmployee (line 112)
     flow.task = TELL_EMPLOYEE
-    return await Attempts(flow, longest=100).call_bound(
+    return await Attempts(flow).call_bound(
         "send_email",
         {
             "to": paths.read(data, "input", "employee"),
@@ -215,19 +230,19 @@ async def tell_employee(flow: Flow, data: Json) -> Json:
 
 
 async def tell_manager(flow: Flow, data: Json) -> Json:
-    # TellManager (line 98)
+    # TellManager (line 117)
     flow.task = TELL_MANAGER
-    return await Attempts(flow, longest=100).call_bound(
+    return await Attempts(flow).call_bound(
         "send_email",
         {
             "to": paths.read(data, "context", "manager"),
-            "subject": f"{jq.tostring(paths.read(data, 'input', 'employee'))} is away for {jq.tostring(paths.read(data, 'state', 'days'))} days",
+            "subject": f"{jq.tostring(paths.read(data, 'input', 'employee'))} will be away",
         },
     )
 
 
 async def tell_payroll(flow: Flow, data: Json) -> Json:
-    # TellPayroll (line 105)
+    # TellPayroll (line 124)
     flow.task = TELL_PAYROLL
     return await Attempts(flow, retries=3, delay=1, factor=2).call_bound(
         "record_leave",

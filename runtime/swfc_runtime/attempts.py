@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 # A `WorkflowError` that a function raised is its last word. It has a `type`, and no `kind`.
 _PASSING = ("runtime", "communication", "timeout")
 
+_LONGEST_WITHOUT_END = 100
+
 
 class Attempts:
     """Has the calls of a flow. `retries` are those after the first call, and None sets no limit."""
@@ -22,13 +24,14 @@ class Attempts:
         retries: int | None = None,
         delay: float = 1,
         factor: float = 2,
-        longest: float = LONGEST,
+        longest: float | None = None,
     ) -> None:
         self._flow = flow
         self._retries = retries
         self._delay = delay
         self._factor = factor
-        self._longest = longest
+        usual = max(_LONGEST_WITHOUT_END, delay) if retries is None else LONGEST
+        self._longest = usual if longest is None else longest
 
     async def call_bound(self, name: str, arguments: Json) -> Json:
         return await self.perform("function", {"name": name, "arguments": arguments, "name_exception": True})

@@ -142,9 +142,9 @@ def either(*values: Json) -> Json:
 
 
 def add(left: Json, right: Json) -> Json:
-    if type(left) is str and type(right) is str:
-        return left + right
-    return _arithmetic(_DECIMAL128.add, _sum, left, right)
+    """Text is joined, unless it spells such things as a date and a duration."""
+    total = _arithmetic(_DECIMAL128.add, _sum, left, right)
+    return left + right if total is None and type(left) is type(right) is str else total
 
 
 def subtract(left: Json, right: Json) -> Json:
@@ -175,7 +175,9 @@ def plain(value: Json) -> Json:
         case Decimal():
             if not value.is_finite() or value.adjusted() > 307:
                 return None
-            return int(value) if value == value.to_integral_value() else float(value)
+            if value == value.to_integral_value():
+                return int(value)
+            return int(number) if (number := float(value)).is_integer() else number
         case Months(length):
             years, months = divmod(abs(length), 12)
             return f"{'-' * (length < 0)}P{_units(Y=years, M=months) or '0M'}"

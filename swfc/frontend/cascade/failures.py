@@ -10,7 +10,6 @@ from .site import Site
 from .values import duration, result_path
 
 _BACKOFF = ("initialInterval", "backoffMultiplier", "maxInterval")
-_LONGEST_ENDLESS_DELAY = 100
 
 _ERROR = Local("error")
 
@@ -33,9 +32,8 @@ def attempts(site: Site, entries: dict[str, Node]) -> Expr:
         settings["retries"] = fields.count(retry["maxAttempts"])
     elif "catch" in entries and "retry" not in entries:
         settings["retries"] = 0
-    delay = duration(site, retry["initialInterval"]) if "initialInterval" in retry else 1
     if "initialInterval" in retry:
-        settings["delay"] = delay
+        settings["delay"] = duration(site, retry["initialInterval"])
     if (factor := retry.get("backoffMultiplier")) is not None:
         if (
             isinstance(factor.value, int | float)
@@ -47,8 +45,6 @@ def attempts(site: Site, entries: dict[str, Node]) -> Expr:
             fields.wrong_type(factor, "a number, 1 or more", "write 1 for a delay that does not grow")
     if "maxInterval" in retry:
         settings["longest"] = duration(site, retry["maxInterval"])
-    elif "retries" not in settings:
-        settings["longest"] = max(_LONGEST_ENDLESS_DELAY, delay)
     return Intrinsic(
         "Attempts", (FLOW,), keywords=tuple((key, Literal(each)) for key, each in settings.items())
     )

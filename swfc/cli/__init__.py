@@ -6,7 +6,7 @@ import click
 
 from swfc_runtime.version import VERSION
 
-_COMMANDS = ("check", "compile", "run", "build", "graph", "runs", "worker")
+_COMMANDS = ("check", "compile", "run", "build", "graph", "runs", "worker", "serve")
 
 
 class _Commands(click.Group):

@@ -1,0 +1,150 @@
+"""`swfc serve`."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from swfc_runtime import CallSettings
+from swfc_runtime.engine import EngineError
+from swfc_runtime.errors import Fault
+
+from ..compiler import Options
+from . import inputs
+from .project import project
+from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
+from .worker import _package
+
+if TYPE_CHECKING:
+    from ..server import Server
+    from ..server.definitions import Source
+
+_PORT = click.IntRange(0, 65535)
+_COUNT = click.IntRange(1)
+_AS_THEY_ARE = ("store", "temporal", "task_queue", "bus", "uploads", "dialect")
+_LIMITS = ("body_limit", "concurrency", "queue_size")
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("sources", metavar="[SRC]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--store", metavar="FILE.db|URL", help="Keep runs and uploads here, and not in memory.")
+@click.option("--port", type=_PORT, default=8080, metavar="N", help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token.")
+@click.option("--token-file", type=FILE, help="Holds the token that callers must send. Or set SWFC_TOKEN.")
+@click.option("--allow-host", metavar="NAME", multiple=True, help="A name that callers know the server by.")
+@click.option("--grpc-port", type=_PORT, metavar="N", help="Serve EventMesh's gRPC Execute here.")
+@click.option("--temporal", metavar="HOST:PORT", help="Run workflows on this Temporal server.")
+@click.option("--task-queue", metavar="NAME", default="swfc", help="The queue on Temporal.")
+@click.option("--bus", metavar="URL", help="Exchange events over this bus.")
+@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
+@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
+@click.option("--grant", metavar="WORKFLOW=SECRET", multiple=True, help="Let an upload have a secret.")
+@click.option("--uploads/--no-uploads", default=True, help="Whether callers may change definitions.")
+@click.option("--allow-run", is_flag=True, help="Let workflows start processes, uploaded ones too.")
+@click.option(
+    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
+)
+@click.option("--body-limit", type=_COUNT, default=1024 * 1024, metavar="BYTES", help="Of each request.")
+@click.option("--concurrency", type=_COUNT, default=100, metavar="N", help="Runs that work at once.")
+@click.option("--queue-size", type=_COUNT, default=10_000, metavar="N", help="Runs that wait to start.")
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@dialect
+@ignore
+@optimisation
+def serve(**options: Any) -> None:
+    """Serve workflows over REST and A2A, until interrupted.
+
+    SRC is a workflow file, a folder of them, or a package from `swfc build`: its wheel, its folder or its
+    installed name. More can be uploaded while it runs.
+
+    \b
+    Example:
+      swfc serve workflows/ --store runs.db --port 8080
+    """
+    # Imported here, since `swfc --help` loads every command.
+    from ..server import logs, process
+
+    server = _server(options)
+    try:
+        listening = process.listener(options["host"], options["port"])
+    except OSError as error:
+        where = f"port {options['port']} of {options['host']}"
+        raise click.ClickException(f"cannot listen on {where}: {error.strerror}") from None
+    logs.log_to_standard_error(options["log_level"])
+    if not (options["store"] or options["temporal"]):
+        logging.getLogger("swfc").warning("There is no --store, so runs and uploads end with this process")
+    try:
+        with listening:
+            asyncio.run(process.serve(server, listening, options["grpc_port"]))
+    except (EngineError, Fault) as error:
+        raise click.ClickException(str(error)) from None
+
+
+def _server(options: dict[str, Any]) -> "Server":
+    from ..server import Server
+    from ..server.settings import is_loopback
+
+    token = _token(options["token_file"])
+    if token is None and not is_loopback(options["host"]):
+        raise click.UsageError(
+            f"whoever reaches {options['host']!r} could run code here, so it needs a token: "
+            "set SWFC_TOKEN, or give --token-file"
+        )
+    try:
+        return Server(
+            *_sources(options),
+            token=token,
+            hosts=(*options["allow_host"], options["host"]),
+            functions=options["bind"] and inputs.functions(options["bind"]),
+            secrets=inputs.secrets(options["secrets"]) if options["secrets"] else {},
+            grants=_grants(options["grant"]),
+            calls=CallSettings(
+                allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"])
+            ),
+            **{name: options[name] for name in (*_AS_THEY_ARE, *_LIMITS)},
+        )
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _token(file: Path | None) -> str | None:
+    """Never an argument, which other users of the machine can read."""
+    if file is None:
+        return os.environ.get("SWFC_TOKEN")
+    data = file.read_bytes()
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
+
+
+def _grants(given: tuple[str, ...]) -> dict[str, list[str]]:
+    grants: dict[str, list[str]] = {}
+    for each in given:
+        workflow, _, secret = each.partition("=")
+        if not (workflow and secret):
+            raise click.BadParameter(f"write WORKFLOW=SECRET, not {each!r}", param_hint="--grant")
+        grants.setdefault(workflow, []).append(secret)
+    return grants
+
+
+def _sources(options: dict[str, Any]) -> "list[Source]":
+    from ..server.definitions import of_file
+
+    paths = options["sources"] or project().source_paths()
+    packages = [path for path in paths if _is_package(path)]
+    compiling = Options(options["level"] > 0, options["dialect"], (*options["ignore"], "unbound-function"))
+    good, diagnostics = check_all([path for path in paths if path not in packages], compiling)
+    show_and_stop_on_errors(diagnostics)
+    found: list[Source] = [each for path, checked in good.items() for each in of_file(path, checked)]
+    for number, path in enumerate(packages):
+        found += _package(path, f"swfc_served_{number}")
+    return found
+
+
+def _is_package(path: Path) -> bool:
+    """A project's folder may hold both its workflows and what was built from them. The workflows count."""
+    if not path.is_dir():
+        return path.suffix == ".whl" or not path.exists()
+    has_sources = any(path.glob("**/*.y*ml"))
+    return (path / "_runtime").is_dir() or (any(path.glob("*/_runtime")) and not has_sources)

@@ -1,0 +1,42 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
+
+from swfc_runtime.version import VERSION
+
+from . import login, pages, rendering
+from .definitions import Source
+from .guards import Guards
+from .replies import explain_refusals
+from .schedules import scheduling
+from .service import Service
+from .settings import Settings
+
+
+class Server:
+    """Serves workflow files, generated modules and built packages. The keywords are those of `Settings`."""
+
+    def __init__(self, *workflows: Source, **settings: Any) -> None:
+        self.service = Service(workflows, Settings(**settings))
+        self._app = app = FastAPI(
+            title="swfc", version=VERSION, lifespan=self.lifespan, docs_url=None, redoc_url=None
+        )
+        app.state.service = self.service
+        for part in (login, rendering, pages):
+            app.include_router(part.router)
+        explain_refusals(app)
+        app.add_middleware(Guards, self.service)
+
+    @asynccontextmanager
+    async def lifespan(self, app: object = None) -> AsyncIterator[None]:
+        """Workflows run while this lasts. An application that mounts the server enters it from its own."""
+        async with self.service.opened(), scheduling(self.service):
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)

@@ -1,0 +1,60 @@
+"""A server as a process of its own."""
+
+import logging
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+import uvicorn
+
+from .app import Server
+
+_SECONDS_FOR_REQUESTS = 5
+
+
+class _Uvicorn(uvicorn.Server):
+    def __init__(self, server: Server) -> None:
+        config = uvicorn.Config(
+            server,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
+        )
+        super().__init__(config)
+        self._service = server.service
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._service.stopping = self.should_exit = True
+        # A second signal ends the process at once, which loses no more than a crash.
+        signal.signal(sig, signal.SIG_DFL)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The signals are ours from before the engine opens until it has closed."""
+        yield
+
+
+def listener(host: str, port: int) -> socket.socket:
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+
+
+async def serve(server: Server, listening: socket.socket, grpc_port: int | None) -> None:
+    """Until SIGINT or SIGTERM."""
+    http, log = _Uvicorn(server), logging.getLogger("swfc")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, http.handle_exit)
+    host, port = listening.getsockname()[:2]
+    host = f"[{host}]" if ":" in host else host
+    async with server.lifespan():
+        fields = {
+            "url": f"http://{host}:{port}",
+            "workflows": [each.name for each in server.service.definitions],
+        }
+        log.info("Serving at %s", fields["url"], extra={"fields": fields})
+        await http.serve([listening])
+    log.info("Stopped")

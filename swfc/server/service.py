@@ -1,0 +1,127 @@
+"""What routes and background tasks work with."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from swfc_runtime.engine import Engine, Run
+from swfc_runtime.errors import Json
+from swfc_runtime.running import Secrets
+from swfc_runtime.stores.database import Store
+
+from .definitions import Definitions, Source
+from .settings import Settings
+from .uploads import refusal
+
+# What another process does to a run is not announced here.
+_POLL = 0.5
+
+
+class Service:
+    engine: Engine
+    store: Store
+    """For `stores.documents`. On Temporal it holds no runs."""
+
+    def __init__(self, sources: Iterable[Source], settings: Settings) -> None:
+        self.settings = settings
+        self.definitions = Definitions(sources, settings)
+        self.on_lifecycle: list[Callable[[Json], None]] = []
+        self.on_event: list[Callable[[Json], Awaitable[None]]] = []
+        """Awaited for each event that is published or emitted, before it is acknowledged. Repeats too."""
+        self.is_open = False
+        self.stopping = False
+        """Set when the process is told to stop, so that requests which wait for a run give up."""
+        self._watchers: dict[str, set[asyncio.Event]] = {}
+        for definition in self.definitions:
+            if (reason := refusal(definition.workflow, settings)) is not None:
+                raise ValueError(f"{definition.workflow.file}: {reason}")
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        settings = self.settings
+        async with AsyncExitStack() as stack:
+            self.engine = Engine(
+                settings.store,
+                functions=settings.functions,
+                secrets=self._secrets,
+                settings=settings.calls,
+                concurrency=settings.concurrency,
+                queue_size=settings.queue_size,
+                on_emit=self._tell,
+                on_lifecycle=self._announce,
+            )
+            # The engine takes up its runs as it opens, and by then their secrets must be settled.
+            early = await Store.open(settings.store)
+            try:
+                await self.definitions.load(early)
+            finally:
+                await early.aclose()
+            await stack.enter_async_context(self.engine)
+            self.definitions.store = self.store = self.engine.store
+            self.is_open, self.stopping = True, False
+            try:
+                yield
+            finally:
+                self.is_open, self.stopping = False, True
+
+    async def start(self, name: str, input: Json, *, id: str | None = None, context: Json = None) -> str:
+        """Returns once the run is on disk. Raises `NotFound`, `Conflict`, `Rejected` or `QueueFull`."""
+        module = self.definitions.named(name).module
+        return await self.engine.start(module, input, id=id, context=context, workflow=name, wait=False)
+
+    async def publish(self, event: Json) -> list[str]:
+        event = event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
+        hearers = await self.engine.publish(event)
+        await self._tell(event)
+        return hearers
+
+    async def changes(self, run_id: str) -> AsyncIterator[Run]:
+        """The run now, and whenever it may have changed, until it ends or the server stops."""
+        with self._watching(run_id) as moved:
+            while True:
+                moved.clear()
+                yield (run := await self.engine.status(run_id))
+                if run.ended is not None or self.stopping:
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(moved.wait(), _POLL)
+
+    @contextmanager
+    def _watching(self, run_id: str) -> Iterator[asyncio.Event]:
+        watchers = self._watchers.setdefault(run_id, set())
+        watchers.add(moved := asyncio.Event())
+        try:
+            yield moved
+        finally:
+            watchers.remove(moved)
+            if not watchers:
+                del self._watchers[run_id]
+
+    def _secrets(self, run: Run) -> Secrets:
+        secrets = self.settings.secrets
+        if not self.definitions.is_of_upload(run):
+            return secrets
+        return {name: secrets[name] for name in self.settings.grants.get(run.workflow, ())}
+
+    async def _tell(self, event: Json) -> None:
+        for listener in self.on_event:
+            await listener(event)
+
+    def _announce(self, event: Json) -> None:
+        for moved in self._watchers.get(event["subject"], ()):
+            moved.set()
+        for listener in self.on_lifecycle:
+            listener(event)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]
+"""The type of a route's parameter that takes the service."""

@@ -69,7 +69,6 @@ async def booking(flow: Flow, data: Json) -> Json:
         {
             "method": "POST",
             "uri": "/rooms/{room}/holds",
-            "data": data,
             "arguments": {
                 "room": jq.get(data, "room"),
                 "nights": jq.get(data, "nights"),
@@ -100,7 +99,6 @@ async def booking(flow: Flow, data: Json) -> Json:
                     {
                         "method": "POST",
                         "uri": "/charges",
-                        "data": data,
                         "arguments": {"amount": jq.get(data, "amount")},
                     },
                 )

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from ...expressions.tree import Expr, Literal, Local, walk
+from swfc_runtime.uris import PLACEHOLDER
+
+from ...expressions.tree import Expr, Literal, Local, Object, walk
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, FLOW
@@ -79,7 +81,7 @@ def _custom(call: Call) -> Lowered:
         return replace(_defined(call, "log", level), has_result=False)
     if rest := _REST.fullmatch(operation):
         request = {"method": Literal(rest["method"].upper()), "uri": Literal(rest["uri"].strip())}
-        return _service(call, request | _credentials(call), rest["method"])
+        return _service(call, request | _credentials(call), rest["method"], PLACEHOLDER.findall(rest["uri"]))
     if operation.startswith("rest:"):
         hint = "write `rest:METHOD:URL`, such as `rest:get:/orders/{id}`"
         call.site.report.error(call.operation.span, "invalid-value", "this operation names no method", hint)
@@ -93,7 +95,7 @@ def _openapi(call: Call) -> Lowered:
     document, identity = parts
     if is_remote(document.written()):
         where = _remote(call, document)
-        return _service(call, {"document": where, "operationId": Literal(identity.value)}, "")
+        return _service(call, {"document": where, "operationId": Literal(identity.value)}, "", None)
     trial = Report()
     folder = Folder(site.unit.document.path and site.unit.document.path.parent, trial)
     operation = folder.operation(document, identity)
@@ -111,7 +113,8 @@ def _openapi(call: Call) -> Lowered:
             call.name, call.arguments, f"The function {call.name!r} cannot be called: {reason}"
         )
     embedded = data_constant(site.unit.compilation, call.operation, call.name, lambda: operation)
-    return _service(call, {"operation": embedded, **_credentials(call)}, operation["method"])
+    declared = [parameter["name"] for parameter in operation.get("parameters", [])]
+    return _service(call, {"operation": embedded, **_credentials(call)}, operation["method"], declared)
 
 
 def _rpc(call: Call) -> Lowered:
@@ -185,9 +188,19 @@ def _defined(call: Call, kind: str, fields: Mapping[str, Expr]) -> Lowered:
     return Lowered(ir.Await(build.flow("call_defined", Literal(call.name), Literal(kind), args)))
 
 
-def _service(call: Call, fields: dict[str, Expr], method: str) -> Lowered:
-    without_body = method.upper() in ("GET", "HEAD", "DELETE")
-    return _defined(call, "service", fields if without_body else {**fields, "data": call.data})
+def _service(call: Call, fields: dict[str, Expr], method: str, declared: list[str] | None) -> Lowered:
+    """The action's data is passed only if it may become the body. `declared` are the parameters, if known."""
+    match call.arguments:
+        case Literal(dict(given)):
+            names = list(given)
+        case Object(entries):
+            names = [key.value for key, _ in entries if isinstance(key, Literal)]
+        case _:
+            names = []
+    others = (name for name in names if not str(name).startswith(("QUERY_", "HEADER_")))
+    has_body = declared is not None and any(name not in declared for name in others)
+    needs_data = not has_body and method.upper() not in ("GET", "HEAD", "DELETE")
+    return _defined(call, "service", {**fields, "data": call.data} if needs_data else fields)
 
 
 def _credentials(call: Call) -> dict[str, Expr]:

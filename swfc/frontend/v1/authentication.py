@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...expressions.tree import Expr, Index, Intrinsic, Literal
-from ...ir import build
+from ...expressions.tree import Expr, Literal
 from ...ir.build import NULL
 from ...source.nodes import Node
 from ...source.suggest import choices
+from ..credentials import policy_of, secret_path
 from . import shapes
 from .addresses import uri
 from .shapes import Shape
@@ -101,21 +101,14 @@ def _scheme(site: Site, scheme: str, node: Node) -> Expr:
         name = site.fields.text(site.fields.mapping(node, ["use"])["use"])
         return Literal({"scheme": scheme, "use": name})
     fields: dict[str, Expr] = {}
-    secrets: dict[str, list[str | int]] = {}
     leaves = list(_leaves(site, node, _SCHEMES[scheme], ""))
     if scheme in ("oauth2", "oidc"):
         _check_grant(site, {name: item for name, _, item in leaves})
     for name, shape, item in leaves:
-        if not is_expression(item):
-            fields[name] = shape(site, item)
-        elif path := _secret_path(result := compiled(site, item)):
-            secrets[name] = path
-        else:
-            fields[name] = warn_of_secrets(site, item, result)
-    parts = {"fields": build.record(fields)} if fields else {}
-    return build.record(
-        {"scheme": Literal(scheme), **parts, **({"secrets": Literal(secrets)} if secrets else {})}
-    )
+        fields[name] = compiled(site, item) if is_expression(item) else shape(site, item)
+        if is_expression(item) and not secret_path(fields[name]):
+            warn_of_secrets(site, item, fields[name])
+    return policy_of(scheme, fields)
 
 
 def _check_grant(site: Site, given: dict[str, Node]) -> None:
@@ -155,13 +148,3 @@ def _leaves(site: Site, node: Node, group: _Group, prefix: str) -> Iterator[tupl
             yield from _leaves(site, item, known[key], f"{prefix}{key}.")
         else:
             yield prefix + key, known[key], item
-
-
-def _secret_path(result: Expr) -> list[str | int]:
-    """`["a", "b"]` for `$secrets.a.b`, and nothing for any other expression."""
-    match result:
-        case Intrinsic("secret", (Literal(name),)):
-            return [name]
-        case Index(target, Literal(str() | int() as key)) if path := _secret_path(target):
-            return [*path, key]
-    return []

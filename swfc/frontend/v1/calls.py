@@ -28,23 +28,10 @@ def call(task: Task) -> ir.Block:
         site.fields.missing(task.node, ["with"])
         return ()
     if name == "http":
-        return _exchange(task, "http", _http(site, arguments))
+        return protocols.performing(task, "http", _http(site, arguments))
     if name == "openapi":
-        return _exchange(task, "openapi", _openapi(site, arguments, task.name))
+        return protocols.performing(task, "openapi", _openapi(site, arguments, task.name))
     return protocols.call(task, name, arguments)
-
-
-def _exchange(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
-    if not task.authorization.is_read or "authentication" not in fields:
-        return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
-    reply = task.site.local("reply")
-    # A durable host stores the answer, so the credential is in it only if it is read.
-    reveal = Literal(True if task.reads_credential else "scheme")
-    return (
-        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": reveal}))),
-        *task.authorization.saving(build.field(reply, "authorization")),
-        ir.Assign(DATA, build.field(reply, "output")),
-    )
 
 
 def _http(site: Site, node: Node) -> dict[str, Expr]:

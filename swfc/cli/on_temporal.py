@@ -6,20 +6,21 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from swfc_runtime import WorkflowError, WorkflowWaiting
-from swfc_runtime.errors import STANDARD_TYPES, Fault
+from swfc_runtime import WorkflowWaiting
+from swfc_runtime.errors import Fault
 from swfc_runtime.extras import require
+from swfc_runtime.stores.errors import Conflict, EngineError, NotFound, Rejected, StoreError
 
 from .request import RunRequest
 
 if TYPE_CHECKING:
-    from temporalio.client import Client, WorkflowHandle
+    from temporalio.client import Client
 
-    from swfc_runtime.hosts.temporal import Service
+    from swfc_runtime.hosts.temporal import TemporalEngine
 
 
 @asynccontextmanager
@@ -43,13 +44,15 @@ async def reaching(address: str) -> AsyncIterator["Client"]:
         yield client
     except RPCError as error:
         raise click.ClickException(f"Temporal at {address} says: {error.message}") from None
+    except EngineError as error:
+        raise click.ClickException(str(error)) from None
 
 
 async def run_on_temporal(request: RunRequest, address: str, run_id: str | None) -> Any:
     async with reaching(address) as client:
-        from swfc_runtime.hosts.temporal import Service, worker
+        from swfc_runtime.hosts.temporal import Service, TemporalEngine
 
-        run_id = run_id or f"{request.program.name}-{uuid.uuid4()}"
+        chosen = f"{request.program.name[:100]}-{uuid.uuid4()}" if run_id is None else run_id
         tasks = _Tasks(request.on_task) if request.on_task else None
         service = Service(
             [request.program.imported()],
@@ -62,70 +65,95 @@ async def run_on_temporal(request: RunRequest, address: str, run_id: str | None)
             on_emit=request.on_emit,
         )
         # No other run shares the queue, so this worker's functions and secrets serve only this one.
-        queue = f"swfc-run-{sha256(run_id.encode(errors='replace')).hexdigest()[:16]}"
-        handle = await _start(client, service, request, run_id, queue)
-        async with worker(client, service, task_queue=queue, grace=0):
+        queue = f"swfc-run-{sha256(chosen.encode(errors='replace')).hexdigest()[:16]}"
+        engine = TemporalEngine(client, service, task_queue=queue, grace=0)
+        replays = run_id is not None and await _pick_up(engine, run_id)
+        try:
+            await engine.start(
+                service.codes[0].module,
+                request.input,
+                id=chosen,
+                context=request.context,
+                events=request.events,
+            )
+        except Rejected as error:
+            raise click.UsageError(str(error)) from None
+        if run_id is None:
+            click.echo(f"Started the run {chosen}", err=True)
+        async with engine:
+            unfinished = "cancelled"
             try:
-                return await _outcome(handle)
+                if replays:
+                    await _compare(engine, request, chosen)
+                return await _outcome(engine, request, chosen)
             except WorkflowWaiting:
-                if tasks:
-                    tasks.close("waiting")
+                unfinished = "waiting"
                 raise
             finally:
                 if tasks:
-                    tasks.close("cancelled")
+                    tasks.close(unfinished)
 
 
-async def _start(
-    client: "Client", service: "Service", request: RunRequest, run_id: str, queue: str
-) -> "WorkflowHandle[Any, Any]":
-    from swfc_runtime.hosts.temporal.payloads import packed
-    from swfc_runtime.hosts.temporal.runs import code_of, start
+async def _pick_up(engine: "TemporalEngine", run_id: str) -> bool:
+    """Whether the run exists, and is one for this worker."""
+    from swfc_runtime.hosts.temporal.runs import code_of
 
-    code, handle = service.codes[0], client.get_workflow_handle(run_id)
     try:
-        if await start(client, code.main.name, request.input, request.context, request.events, run_id, queue):
-            return handle
-    except Fault as fault:
-        problem = dict(fault.problem)
-        raise WorkflowError(STANDARD_TYPES + problem.pop("kind"), **problem) from None
-    found = await handle.describe()
-    if found.workflow_type not in {*code.names, *(each.name for each in code.workflows.values())}:
-        raise click.UsageError(f"the run {run_id!r} belongs to another workflow, {found.workflow_type!r}")
-    if found.close_time is None:
-        if found.task_queue == queue and code_of(found) not in (None, code.id):
-            raise click.ClickException(
-                f"the run {run_id!r} was started by another version of this workflow, and only that can "
-                "finish it: run the earlier source, or choose another --id"
+        found = await engine.describe(run_id)
+    except NotFound:
+        return False
+    ours, same = found.task_queue == engine.task_queue, code_of(found) in (None, engine.service.codes[0].id)
+    if ours and not same and found.close_time is None:
+        raise click.ClickException(
+            f"the run {run_id!r} was started by another version of this workflow, and only that can "
+            "finish it: run the earlier source, or choose another --id"
+        )
+    return ours and same
+
+
+async def _compare(engine: "TemporalEngine", request: RunRequest, run_id: str) -> None:
+    """The question also makes the worker replay the run, which traces its tasks even if it has ended."""
+    with suppress(StoreError):
+        past = await engine.history(run_id)
+        if request.input not in ({}, past["input"]) or request.context not in (None, past["context"]):
+            click.echo(
+                f"warning: the run {run_id!r} exists, and keeps the data that it started with", err=True
             )
-        for event in request.events:
-            await handle.signal("event", packed(event, "The event"))
-    return handle
 
 
-async def _outcome(handle: "WorkflowHandle[Any, Any]") -> Any:
-    from temporalio.client import WorkflowQueryFailedError
-    from temporalio.service import RPCError
-
-    from swfc_runtime.hosts.temporal.runs import result
-
-    ending, pause = asyncio.create_task(result(handle)), 0.2
+async def _outcome(engine: "TemporalEngine", request: RunRequest, run_id: str) -> Any:
+    racers = [asyncio.create_task(each) for each in (engine.result(run_id), _watch(engine, request, run_id))]
     try:
-        while not (await asyncio.wait([ending], timeout=pause))[0]:
-            pause = min(pause * 1.5, 2)
-            asking = asyncio.create_task(handle.query("status"))
-            await asyncio.wait([ending, asking], return_when=asyncio.FIRST_COMPLETED)
-            if asking.cancel():
-                break
-            # A run that is busy, or between two workers, may not answer. It is asked again.
-            with suppress(RPCError, WorkflowQueryFailedError):
-                if asking.result()["idle"]:
-                    raise WorkflowWaiting(
-                        f"The run waits for an event, and stays on Temporal. Pick it up with --id {handle.id}"
-                    )
-        return ending.result()
+        done, _ = await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
+        return next(racer for racer in racers if racer in done).result()
     finally:
-        ending.cancel()
+        for racer in racers:
+            racer.cancel()
+        await asyncio.gather(*racers, return_exceptions=True)
+
+
+async def _watch(engine: "TemporalEngine", request: RunRequest, run_id: str) -> NoReturn:
+    """Raises `WorkflowWaiting` once only something from outside can move the run."""
+    ask, pause = request.on_open_task, 0.2
+    while True:
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.5, 2)
+        # A run that is busy, or between two workers, may not answer. It is asked again.
+        with suppress(StoreError):
+            status = await engine.query(run_id, "status")
+            wanted = any("open_task" in each for each in status["waiting_for"])
+            if ask is not None and wanted and (tasks := await engine.open_tasks(run_id)):
+                try:
+                    await engine.complete(run_id, tasks[0]["key"], await ask(tasks[0]))
+                    continue
+                except (Rejected, Conflict) as error:
+                    click.echo(error, err=True)
+                    continue
+                except WorkflowWaiting:
+                    ask = None
+            if status["idle"]:
+                what = "an open task to be completed" if wanted else "an event"
+                raise WorkflowWaiting(f"The run waits on Temporal for {what}. Pick it up with --id {run_id}")
 
 
 class _Tasks:

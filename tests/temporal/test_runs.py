@@ -74,7 +74,7 @@ async def test_events_are_signals_kept_until_taken_and_repeats_are_dropped(tempo
     async with temporal.serving(text):
         run = await temporal.start()
         status = await waiting(run)
-        assert (status["tasks"], status["waits"][0]["filters"]) == (["gate"], [{"type": "go"}])
+        assert (status["tasks"], status["waiting_for"][0]["filters"]) == (["gate"], [{"type": "go"}])
         for each in (event("bid", 1), "nonsense", event("bid", 1), event("bid", 2), event("go")):
             await run.signal("event", each)
         assert await ended(run) == [2]
@@ -176,6 +176,15 @@ async def test_a_sub_workflow_is_a_child_workflow(temporal, tmp_path):
     assert [each.workflow_type.name for each in children] == ["child", "child"]
 
 
+async def test_a_sub_workflow_in_the_background_is_a_child_too(temporal, tmp_path):
+    noted = []
+    parent = "do: [{sub: {run: {workflow: CHILD, await: false}}}]"
+    module = with_child(tmp_path, parent, "do: [{a: {call: remember, with: {}}}]")
+    await temporal.run(module, functions={"remember": lambda: noted.append(1)})
+    assert noted == [1]
+    assert len(await events(temporal.last, "child_workflow_execution_completed")) == 1
+
+
 async def test_a_sub_workflow_that_listens_hears_the_events_of_its_run(temporal, tmp_path):
     async with temporal.serving(with_child(tmp_path, "do: [{sub: {run: {workflow: CHILD}}}]", LISTEN)):
         run = await temporal.start()
@@ -238,6 +247,12 @@ async def test_near_the_history_limit_a_run_faults_whatever_it_catches(temporal)
     with pytest.raises(WorkflowError, match=r"History too long.*60 events") as raised:
         await temporal.run(text, functions={"echo": echo}, history_limit=60)
     assert raised.value.instance == "/do/0/again/try/0/a"
+
+
+async def test_near_the_limit_on_a_historys_size_a_run_faults(temporal):
+    text = "do: [{again: {call: echo, with: {text: '${ \"x\" * 1900000 }'}, then: again}}]"
+    with pytest.raises(WorkflowError, match=r"History too long.*40,000,000 bytes"):
+        await temporal.run(text, functions={"echo": echo})
 
 
 @pytest.mark.parametrize("arguments", [(b"bytes",), ({}, {"evnts": []}), ({}, {"events": [1]}), (1, {}, 3)])

@@ -7,7 +7,9 @@ from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from ...errors import Json
+from ...open_tasks import COMPLETED
 from .payloads import packed
+from .runs import MARKS, condition
 from .service import Service
 
 _OFFERS_AT_ONCE = 20
@@ -15,32 +17,30 @@ _OFFERS_AT_ONCE = 20
 
 async def broadcast(
     client: Client, task_queue: str, service: Service, event: Json, *, sender: str = ""
-) -> None:
-    """Signal the runs on the queue that listen for the event now. Asking first keeps histories short."""
-    listeners = [repr(code.id) for code in service.codes if "receive" in code.main.effects]
-    if not listeners:
-        return
+) -> list[str]:
+    """Signal the runs on the queue that listen for the event now, and give their ids.
+
+    Each is asked first, since a query leaves nothing in its history.
+    """
+    listeners = [code.id for code in service.codes if "receive" in code.main.effects]
+    if not listeners or event["type"] == COMPLETED:
+        return []
     payload, turns = packed(event, "The event"), asyncio.Semaphore(_OFFERS_AT_ONCE)
 
-    async def offer(run: str) -> None:
+    async def offer(run: str) -> str | None:
         handle = client.get_workflow_handle(run)
         async with turns:
             try:
                 if await handle.query("wants", payload):
                     await handle.signal("event", payload)
+                    return run
             except WorkflowQueryFailedError as error:
-                logging.getLogger("swfc").warning("Run %r cannot be offered an event: %s", run, error)
+                logging.getLogger("swfc").warning("The run %r cannot be offered an event: %s", run, error)
             except RPCError as error:
                 if error.status != RPCStatusCode.NOT_FOUND:
                     raise
+        return None
 
-    running = client.list_workflows(
-        f"{on_queue(task_queue)} AND ExecutionStatus = 'Running' "
-        f"AND TemporalChangeVersion IN ({', '.join(listeners)})"
-    )
-    await asyncio.gather(*[offer(run.id) async for run in running if run.id != sender])
-
-
-def on_queue(task_queue: str) -> str:
-    """A condition for Temporal's list of runs."""
-    return "TaskQueue = '{}'".format(task_queue.replace("\\", "\\\\").replace("'", "\\'"))
+    where = (condition("TaskQueue", task_queue), "ExecutionStatus = 'Running'", condition(MARKS, *listeners))
+    running = [run.id async for run in client.list_workflows(" AND ".join(where)) if run.id != sender]
+    return [run for run in await asyncio.gather(*map(offer, running)) if run is not None]

@@ -1,6 +1,7 @@
 """The Temporal workflow that holds a run, with the signals, queries and update that reach it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from temporalio import workflow
@@ -8,15 +9,17 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from ...definitions import Workflow
+from ...engine.engine import _described
 from ...errors import Fault, Json, WorkflowError
 from ...loading import is_error
-from ...open_tasks import completion, objections
+from ...open_tasks import COMPLETED, completion, objections
+from ...secrecy import masked
 from .payloads import failure, packed, unpacked
 from .service import Code, Service
 from .session import TemporalSession
 
 _PUBLIC_OPTIONS = {"context", "events"}
-_OPTIONS = _PUBLIC_OPTIONS | {"body", "code", "depth", "generation", "seen"}
+_OPTIONS = _PUBLIC_OPTIONS | {"body", "code", "depth", "generation", "kept", "seen"}
 
 
 class WrongWorker(Exception):
@@ -37,7 +40,6 @@ class Run:
             self._bad_start = fault
         self._session = TemporalSession(self.service, self._options)
         self._ending: str | None = None
-        self._done: set[str] = set()
         self._code: Code | None = None
 
     @workflow.run
@@ -62,9 +64,13 @@ class Run:
             problem = dict(fault.problem)
             error: Json = WorkflowError(definition.error_types + problem.pop("kind"), **problem)
         except Exception as raised:
-            if not is_error(raised, "WorkflowError"):
-                raise
             error = raised
+            if not is_error(raised, "WorkflowError"):
+                # Temporal would try again until the code is mended, but a run keeps its code.
+                detail = masked(str(raised), dict(self.service.secrets or {}))
+                error = WorkflowError(
+                    definition.error_types + "runtime", title=type(raised).__name__, detail=detail
+                )
         finally:
             self._ending = ending or "cancelled"
         self._ending = "faulted"
@@ -88,87 +94,94 @@ class Run:
 
     @workflow.signal
     def event(self, event: Json = None, *more: Json) -> None:
-        if _is_event(event) and not more:
+        if more or not _is_event(event):
+            workflow.logger.warning("Dropped a signal that is not one CloudEvent: an object with a `type`")
+        elif event["type"] == COMPLETED:
+            workflow.logger.warning("Dropped a completion: a task is completed by the update `complete`")
+        else:
             self._session.inbox.put(event)
             self._session.wake()
+
+    @workflow.signal
+    def give(self, events: Json = None, *more: Json) -> None:
+        """Like the `events` at the start."""
+        if more or not _are_events(events):
+            workflow.logger.warning("Dropped a signal that is not one list of CloudEvents")
         else:
-            workflow.logger.warning("Dropped a signal that is not one CloudEvent: an object with a `type`")
+            self._session.inbox.give(events)
+            self._session.wake()
 
     @workflow.signal
-    def suspend(self) -> None:
-        self._session.suspended = True
+    def suspend(self, *ignored: Json) -> None:
+        self._hold(True)
 
     @workflow.signal
-    def resume(self) -> None:
-        self._session.suspended = False
-        self._session.wake()
+    def resume(self, *ignored: Json) -> None:
+        self._hold(False)
+
+    def _hold(self, suspended: bool) -> None:
+        if self._session.suspended != suspended:
+            self._session.suspended = suspended
+            self._session.timeline.intervene("suspend" if suspended else "resume")
+            self._session.wake()
 
     @workflow.query
     def status(self) -> RawValue:
-        session, main = self._session, self._code and self._code.main
-        waits = [
-            {"kind": effect["kind"], "task": effect["task"]}
-            | ({"until": session.deadlines[key]} if key in session.deadlines else {})
-            | ({"filters": effect["args"]["filters"]} if effect["kind"] == "receive" else {})
-            for key, effect in session.effects.items()
-        ]
+        session = self._session
+        waits = list(session.timeline.under_way.values())
         working = not waits or any(wait["kind"] not in ("receive", "sleep", "timeout") for wait in waits)
         status = "suspended" if session.suspended else "running" if working else "waiting"
         answer = {
             "status": self._ending or status,
-            "workflow": main and {"namespace": main.namespace, "name": main.name, "version": main.version},
+            "definition": self._code and self._code.definition,
             "code": self._code and self._code.id,
             "tasks": [visit["name"] for visit in session.timeline.open.values()],
-            "waits": waits,
+            "waiting_for": waits,
             "idle": session.idle,
         }
         return packed(answer, "The status")
 
     @workflow.query
     def history(self) -> RawValue:
-        return packed(self._session.timeline.visits(), "The history")
+        for most in (2000, 200, 20):
+            with suppress(Fault):
+                return packed(self._session.timeline.history(most), "The history")
+        return packed(self._session.timeline.history(1), "The history")
 
     @workflow.query
     def wants(self, event: Json) -> bool:
         return self._session.inbox.wants(event)
 
     @workflow.query
-    def open_tasks(self) -> RawValue:
-        run = workflow.info().workflow_id
-        tasks = [
-            {**effect["args"]["open_task"], "run": run, "key": key, "reference": effect["task"]["reference"]}
-            for key, effect in self._open_tasks().items()
-        ]
-        return packed(tasks, "The list of open tasks")
+    def is_repeat(self, event: Json) -> bool:
+        return self._session.inbox.is_repeat(event)
 
     @workflow.query
-    def is_done(self, key: str) -> bool:
-        """A run that has ended takes no update, and still answers this."""
-        earlier = range(self._session.generation)
-        return key in self._done or any(_generation(key) == number for number in earlier)
+    def open_tasks(self) -> RawValue:
+        return packed(list(self._session.open_tasks.tasks.values()), "The list of open tasks")
+
+    @workflow.query
+    def why_not_open(self, key: str) -> tuple[str, str] | None:
+        return self._session.open_tasks.why_not_open(key)
 
     @workflow.update
     def complete(self, key: str, data: RawValue) -> None:
-        effect = self._open_tasks()[key]
-        self._done.add(key)
-        value = completion(effect["args"]["open_task"], unpacked(data, "The data"))
-        self._session.settle(effect["key"], {"value": value})
+        tasks = self._session.open_tasks
+        value = completion(tasks.tasks[key], unpacked(data, "The data"))
+        tasks.close(tasks.effect_key(key), "already done")
+        self._session.settle(tasks.effect_key(key), {"value": value})
 
     @complete.validator
     def _check_completion(self, key: str, data: RawValue) -> None:
-        if self.is_done(key):
-            raise ApplicationError("The task is already done", type="TaskDone")
-        if (effect := self._open_tasks().get(key)) is None:
-            raise ApplicationError(f"The run has no open task with the key {key!r}", type="NoSuchTask")
-        if reasons := objections(effect["args"]["open_task"], unpacked(data, "The data")):
-            message = "; ".join(reason["message"] for reason in reasons)
-            raise ApplicationError(f"The data breaks the task's schema: {message}", reasons, type="Rejected")
-
-    def _open_tasks(self) -> dict[str, Json]:
-        # Keys start again when a run continues as new, and a repeated submission must not fit the next visit.
-        prefix = f"{self._session.generation}:" if self._session.generation else ""
-        receives = self._session.inbox.receives
-        return {prefix + key: effect for key, effect in receives.items() if "open_task" in effect["args"]}
+        """A submission that is turned away here leaves nothing in the history."""
+        if (refusal := self.why_not_open(key)) is not None:
+            raise ApplicationError(refusal[1], type=refusal[0])
+        task = self._session.open_tasks.tasks[key]
+        if reasons := objections(task, unpacked(data, "The data")):
+            problems = "; ".join(map(_described, reasons))
+            raise ApplicationError(
+                f"The task {task['name']!r} stays open: {problems}", reasons, type="Rejected"
+            )
 
 
 def definition_for(service: Service) -> type:
@@ -176,13 +189,12 @@ def definition_for(service: Service) -> type:
     return workflow.defn(dynamic=True, sandboxed=False)(type(Run.__name__, (Run,), {"service": service}))
 
 
-def _generation(key: str) -> int:
-    prefix = key.partition(":")[0]
-    return int(prefix) if prefix.isdecimal() else 0
-
-
 def _is_event(value: Json) -> bool:
     return isinstance(value, dict) and isinstance(value.get("type"), str)
+
+
+def _are_events(value: Json) -> bool:
+    return isinstance(value, list) and all(map(_is_event, value))
 
 
 def _read(arguments: Sequence[RawValue]) -> tuple[Json, dict[str, Json]]:
@@ -191,7 +203,6 @@ def _read(arguments: Sequence[RawValue]) -> tuple[Json, dict[str, Json]]:
     if len(values) > 2 or not isinstance(options, dict) or options.keys() - _OPTIONS:
         wanted = " and ".join(f"`{name}`" for name in sorted(_PUBLIC_OPTIONS))
         raise Fault("validation", f"A run takes its input, and then at most one object with {wanted}")
-    events = options.get("events", [])
-    if not (isinstance(events, list) and all(map(_is_event, events))):
+    if not _are_events(options.get("events", [])):
         raise Fault("validation", "`events` must be a list of CloudEvents: objects with a `type`")
     return input, options

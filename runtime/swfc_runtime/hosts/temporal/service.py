@@ -33,6 +33,7 @@ class Code:
         self.id = CODE_PREFIX + sha256(source_of(module).encode()).hexdigest()[:16]
         found = workflows_of(module)
         self.main = main = next(iter(found.values()))
+        self.definition = {"namespace": main.namespace, "name": main.name, "version": main.version}
         # Only the main workflow says what the module needs, and here each can be a run of its own.
         self.workflows = {
             name: replace(
@@ -76,9 +77,9 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
-    modules: Iterable[ModuleType]
+    modules: Iterable[ModuleType] = ()
     """Generated modules, or built packages."""
     functions: Functions | None = None
     secrets: Secrets | None = None
@@ -93,19 +94,26 @@ class Service:
     on_effect: Callable[[Effect], None] | None = None
     on_task: Callable[[str, int, dict[str, Json]], None] | None = None
     """Takes Temporal's id of the run, the number of the record in it, and the record. Replays repeat it."""
+    codes: list[Code] = field(default_factory=list, init=False)
+    """The highest version first, and among equals the one that was given last."""
+    bound: dict[str, Callable[..., Any]] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def codes(self) -> list[Code]:
-        """The highest version first, and among equals the one that was given last."""
-        given = [Code(module) for each in self.modules for module in modules_of(each)]
-        return sorted(given, key=lambda code: _rank(code.main.version))[::-1]
+    def __post_init__(self) -> None:
+        for each in self.modules:
+            for module in modules_of(each):
+                self.add(module)
 
-    @cached_property
-    def bound(self) -> dict[str, Callable[..., Any]]:
-        found: dict[str, Callable[..., Any]] = {}
-        for code in self.codes if self.functions is not None else ():
-            found |= _bindings(code.main, self.functions)
-        return found
+    def add(self, module: ModuleType) -> Code:
+        """Serve this module too, also on workers that are already running."""
+        if known := [code for code in self.codes if code.module is module]:
+            return known[0]
+        code = Code(module)
+        if self.functions is not None:
+            self.bound.update(_bindings(code.main, self.functions))
+        # A new list, since workflow threads may be reading the old one.
+        others = (each for each in self.codes if each.id != code.id)
+        self.codes = sorted([code, *others], key=lambda each: _rank(each.main.version), reverse=True)
+        return code
 
     def refusal(self, workflow: dict[str, Json]) -> dict[str, Json] | None:
         if self.activity_queue:

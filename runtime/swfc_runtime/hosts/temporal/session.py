@@ -11,6 +11,7 @@ from ...errors import STANDARD_TYPES, Fault, Json, WorkflowError
 from ...host import Answer, Effect, Session
 from . import commands
 from .inbox import Inbox
+from .open_tasks import OpenTasks
 from .payloads import packed
 from .service import Code, Service
 from .timeline import Timeline
@@ -44,9 +45,10 @@ class TemporalSession:
     def __init__(self, service: Service, options: dict[str, Json]) -> None:
         self.refusal: dict[str, Json] | None = None
         self.delegated: Sequence[str] = ()
-        self.inbox = Inbox(options.get("events", ()), options.get("seen", ()))
-        self.timeline = Timeline()
-        self.generation: int = options.get("generation", 0)
+        self.inbox = Inbox(options.get("kept", ()), options.get("seen", ()))
+        self.inbox.give(options.get("events", ()))
+        self.timeline = Timeline(lambda: workflow.time() if workflow.in_workflow() else 0)
+        self.open_tasks = OpenTasks(options.get("generation", 0))
         self.suspended = False
         self.effects: dict[str, Effect] = {}
         """Those that are started and not answered."""
@@ -80,6 +82,7 @@ class TemporalSession:
             self._service.on_effect(effect)
         key = effect["key"]
         self.effects[key] = effect
+        self.timeline.begin(effect)
         match effect["kind"]:
             case "sleep" | "timeout":
                 self.deadlines[key] = workflow.time() + effect["args"]["seconds"]
@@ -89,6 +92,8 @@ class TemporalSession:
                     self.settle(key, {"value": None})
             case "receive":
                 self.inbox.listen(effect)
+                if "open_task" in effect["args"]:
+                    self.open_tasks.open(effect, self._due(effect))
             case "continue_as":
                 self._successor = effect
             case _:
@@ -99,6 +104,7 @@ class TemporalSession:
 
     def cancel(self, key: str) -> None:
         self._answers.pop(key, None)
+        self.timeline.end(key, "cancelled")
         self._drop(key)
 
     async def next(self) -> Answer:
@@ -110,11 +116,10 @@ class TemporalSession:
             if not self.suspended:
                 if self._successor is not None:
                     self._hand_over(self._successor)
+                if not self._answers and (received := self.inbox.earliest()) is not None:
+                    self.settle(received["key"], received)
                 if self._answers:
                     return self._answers.pop(next(iter(self._answers)))
-                if (received := self.inbox.earliest()) is not None:
-                    del self.effects[received["key"]]
-                    return received
                 self._send_held()
             self._news = False
             await self._wait(workflow.wait_condition(lambda: self._news))
@@ -142,7 +147,7 @@ class TemporalSession:
         # The SDK also unwinds a run when it merely drops it from its cache, and that is no news.
         if self._service.on_task is not None and not self._unwinding:
             self._service.on_task(workflow.info().run_id, self.timeline.records, record)
-        self.timeline.add(record, workflow.time() if workflow.in_workflow() else 0)
+        self.timeline.add(record)
 
     async def close(self) -> None:
         for key in list(self.effects):
@@ -151,6 +156,7 @@ class TemporalSession:
     # For the handlers of signals and updates
 
     def settle(self, key: str, answer: Answer) -> None:
+        self.timeline.end(key, "faulted" if "error" in answer else "completed", answer.get("error"))
         self._drop(key)
         self._answers[key] = {**answer, "key": key}
         self.wake()
@@ -210,10 +216,22 @@ class TemporalSession:
             if self.deadlines[key] <= moment:
                 self.settle(key, {"value": None})
 
+    def _due(self, effect: Effect) -> float | None:
+        """When the first timeout around the effect's task ends."""
+        inside = effect["task"]["reference"] + "/"
+        timers = (each for each in self.effects.values() if each["kind"] == "timeout")
+        around = (
+            each
+            for each in timers
+            if not each["task"]["name"] or inside.startswith(each["task"]["reference"] + "/")
+        )
+        return min((self.deadlines[each["key"]] for each in around), default=None)
+
     def _drop(self, key: str) -> None:
         for table in (self.effects, self.deadlines, self._held, self._sizes):
             table.pop(key, None)
         self.inbox.forget(key)
+        self.open_tasks.close(key)
         if key in self._running:
             self._running.pop(key).cancel()
 
@@ -229,8 +247,8 @@ class TemporalSession:
             "code": self.code.id,
             "body": name,
             "depth": self._depth,
-            "generation": self.generation + 1,
-            "events": list(self.inbox.mailbox.events.values()),
+            "generation": self.open_tasks.generation + 1,
+            "kept": list(self.inbox.mailbox.events.values()),
             "seen": list(self.inbox.seen)[-_REMEMBERED_EVENTS:],
         }
         try:

@@ -52,6 +52,11 @@ def test_a_mistake_is_reported_on_its_line(text, code, tmp_path):
     assert (code, 2) in problems(text, tmp_path)
 
 
+def test_a_missing_file_of_definitions_is_one_error(tmp_path):
+    text = "functions: absent.json\nstates: [{name: A, type: operation, actions: [{functionRef: f}], end: true}]"
+    assert problems(text, tmp_path) == [("missing-file", 2)]
+
+
 def test_any_damage_gives_a_diagnostic_or_a_module():
     original = yaml.safe_load((Path(__file__).parents[2] / "examples/booking/booking.sw.yaml").read_text())
     chance, outcomes = random.Random(8), set()

@@ -32,7 +32,8 @@ def section(unit: Unit, key: str) -> Node | None:
     node = unit.header.get(key)
     if node is None or not isinstance(node.value, str):
         return node
-    root = unit.folder.document(node)
+    if (root := unit.folder.document(node)) is None:
+        unit.unread.add(key)
     return entries_of(root).get(key, root)
 
 

@@ -35,6 +35,8 @@ class Unit:
     header: dict[str, Node] = field(default_factory=dict)
     definitions: dict[str, dict[str, Node]] = field(default_factory=dict)
     """By section and name: `states`, `functions`, `events`, `errors`, `retries` and `auth`."""
+    unread: set[str] = field(default_factory=set)
+    """The sections whose file could not be read, which is one error and not one for each name."""
     used: set[Node] = field(default_factory=set)
     constants: Node | None = None
     documents: dict[str, Node] = field(default_factory=dict)
@@ -52,6 +54,8 @@ class Unit:
         return "" if node is None or isinstance(node.value, dict | list) else node.written()
 
     def definition(self, node: Node, section: str, noun: str) -> Node | None:
+        if section in self.unread:
+            return None
         found = self.fields.lookup(node, self.definitions[section], noun, section)
         if found is not None:
             self.used.add(found)

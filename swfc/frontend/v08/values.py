@@ -126,7 +126,7 @@ def duration(site: Site, node: Node) -> Expr:
 def _days_first(duration: str) -> str:
     """The specification's own examples write `PT30D` for `P30D`."""
     return re.sub(
-        r"\APT([0-9]+D)(.*)", lambda found: f"P{found[1]}{'T' * bool(found[2])}{found[2]}", duration
+        r"\APT([0-9]+[WD])(.*)", lambda found: f"P{found[1]}{'T' * bool(found[2])}{found[2]}", duration
     )
 
 

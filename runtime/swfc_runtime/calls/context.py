@@ -24,6 +24,8 @@ class CallSettings:
     """Whether workflows may start processes."""
     base_urls: Mapping[str, str] = field(default_factory=dict)
     """Where functions without an absolute address go, by name. The name "" stands for all."""
+    catalog: str | None = None
+    """`HOST:PORT` of the EventMesh Catalog that knows the channels of operations."""
 
 
 @dataclass

@@ -15,6 +15,7 @@ from .merging import append_all, merge, merge_all, with_key
 from .policies import dmn, feel
 from .running import Functions, FunctionsByName, Secrets, run_workflow
 from .schemas import Schema, check_fetched
+from .subscriptions import Subscription
 from .times import moment, seconds
 from .uris import expand
 from .values import as_array, as_count, nested, parse_json, runtime_descriptor, unless_null
@@ -31,6 +32,7 @@ __all__ = [
     "Json",
     "Schema",
     "Secrets",
+    "Subscription",
     "Task",
     "all_events",
     "append_all",

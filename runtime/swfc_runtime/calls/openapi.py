@@ -1,5 +1,6 @@
 """`call: openapi`: an operation and its parameters become an HTTP call."""
 
+from collections.abc import Callable
 from difflib import get_close_matches
 from urllib.parse import urljoin
 
@@ -9,7 +10,7 @@ from . import http
 from .arguments import mapping, string
 from .context import CallContext
 from .documents import Documents, once
-from .operations import DocumentError, Part, UnknownOperation, extract
+from .operations import DocumentError, Load, Part, UnknownOperation, extract
 from .parameters import place
 
 _PASSED_ON = ("authentication", "output", "redirect", "reveal")
@@ -44,7 +45,8 @@ async def remote_operation(args: dict[str, Json], context: CallContext) -> Json:
     )
 
 
-async def _extract(documents: Documents, uri: str, operation_id: str) -> Json:
+async def extracted(documents: Documents, uri: str, take: Callable[[Part, Load], Json]) -> Json:
+    """What `take` gives for a remote document. Those that it refers to are fetched as it asks for them."""
     root = await documents.fetch(uri)
     fetched = {root.uri: root}
 
@@ -57,20 +59,24 @@ async def _extract(documents: Documents, uri: str, operation_id: str) -> Json:
 
     while True:
         try:
-            operation = extract(root, operation_id, load)
+            return take(root, load)
         except _Unfetched as missing:
             part = await documents.fetch(missing.args[0])
             fetched[missing.args[0]] = fetched[part.uri] = part
-        except UnknownOperation as error:
-            hint = "".join(
-                f"; did you mean `{name}`?" for name in get_close_matches(operation_id[:100], error.known, 1)
-            )
-            raise Fault("configuration", f"{shown(uri)} has no operation `{operation_id}`{hint}") from None
         except DocumentError as error:
             where = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in error.part.path)
             raise Fault("configuration", f"At {shown(error.part.uri)}#{where}, {error}") from None
-        else:
-            break
+
+
+async def _extract(documents: Documents, uri: str, operation_id: str) -> Json:
+    root = await documents.fetch(uri)
+    try:
+        operation = await extracted(documents, uri, lambda root, load: extract(root, operation_id, load))
+    except UnknownOperation as error:
+        hint = "".join(
+            f"; did you mean `{name}`?" for name in get_close_matches(operation_id[:100], error.known, 1)
+        )
+        raise Fault("configuration", f"{shown(uri)} has no operation `{operation_id}`{hint}") from None
     try:
         server = urljoin(root.uri.partition("?")[0], operation["server"])
         return operation | {"server": server, "declared_server": operation["server"]}

@@ -82,7 +82,7 @@ def extract(document: Part, operation_id: str, load: Load) -> dict[str, Json]:
     operation = item[method]
     declared: dict[tuple[str, str], Part] = {}
     for written in item["parameters"].items() + operation["parameters"].items():
-        parameter = _resolve(written, load)
+        parameter = resolve(written, load)
         if not parameter["name"].of(str) or not parameter["in"].of(str):
             raise DocumentError(parameter, "a parameter needs `name` and `in`")
         declared[parameter["name"].value, parameter["in"].value] = parameter
@@ -101,12 +101,10 @@ def extract(document: Part, operation_id: str, load: Load) -> dict[str, Json]:
         server, body = _swagger_server(document, operation), _swagger_body(document, operation, declared)
         replies = _strings(operation["produces"] | document["produces"])
     else:
-        server, body = _server(operation, item, document), _body(_resolve(operation["requestBody"], load))
+        server, body = _server(operation, item, document), _body(resolve(operation["requestBody"], load))
         replies = _reply_types(operation)
     described = {"parameters": list(parameters.values()), "body": body, "accept": _json_type(replies)}
-    return {"id": operation_id, "method": method.upper(), "server": server, "path": path} | _present(
-        described
-    )
+    return {"id": operation_id, "method": method.upper(), "server": server, "path": path} | present(described)
 
 
 def _find(document: Part, operation_id: str, load: Load) -> tuple[str, str, Part]:
@@ -123,14 +121,14 @@ def _find(document: Part, operation_id: str, load: Load) -> tuple[str, str, Part
 
 def _path_items(document: Part, load: Load) -> Iterator[tuple[str, Part]]:
     """Those that are written in place come first, so that no other document is loaded without need."""
-    paths = _resolve(document["paths"], load)
+    paths = resolve(document["paths"], load)
     items = [(path, paths[path]) for path, item in paths.of(dict).items() if isinstance(item, dict)]
     for path, item in sorted(items, key=lambda entry: "$ref" in entry[1].value):
-        if not path.startswith("x-") and (resolved := _resolve(item, load)).of(dict):
+        if not path.startswith("x-") and (resolved := resolve(item, load)).of(dict):
             yield path, resolved
 
 
-def _resolve(part: Part, load: Load) -> Part:
+def resolve(part: Part, load: Load) -> Part:
     seen = set()
     while (reference := part["$ref"]).value is not None:
         if (part.uri, part.path) in seen:
@@ -157,10 +155,10 @@ def _parameter(parameter: Part, place: str, swagger: bool) -> dict[str, Json]:
     if place not in _STYLES:
         raise DocumentError(parameter["in"], f"a parameter cannot be in `{place}`")
     required = place == "path" or parameter["required"].value is True
-    described = {"name": parameter["name"].value, "in": place} | _present({"required": required})
+    described = {"name": parameter["name"].value, "in": place} | present({"required": required})
     if not swagger:
         as_json = _json_type(list(parameter["content"].of(dict))) is not None
-        return described | _style(parameter, place) | _present({"json": as_json})
+        return described | _style(parameter, place) | present({"json": as_json})
     layout = parameter["collectionFormat"].of(str) or "csv"
     if layout in _COLLECTION_FORMATS:
         return described | {"style": _COLLECTION_FORMATS[layout]}
@@ -174,7 +172,7 @@ def _style(parameter: Part, place: str) -> dict[str, Json]:
     style, explode = parameter["style"].of(str), parameter["explode"].value
     if style and style not in _STYLES[place]:
         raise DocumentError(parameter["style"], f"a {place} parameter cannot have the style `{style}`")
-    described = _present({"style": style, "allowReserved": parameter["allowReserved"].value is True})
+    described = present({"style": style, "allowReserved": parameter["allowReserved"].value is True})
     return described | ({"explode": explode} if isinstance(explode, bool) else {})
 
 
@@ -183,7 +181,7 @@ def _credentials(document: Part, operation: Part, load: Load) -> Iterator[dict[s
     schemes = document["securityDefinitions"] | document["components"]["securitySchemes"]
     for requirement in (operation["security"] | document["security"]).items():
         for name in requirement.of(dict):
-            scheme = _resolve(_resolve(schemes, load)[name], load)
+            scheme = resolve(resolve(schemes, load)[name], load)
             if scheme["type"].value != "apiKey":
                 yield {"name": "Authorization", "in": "header"}
             elif scheme["name"].of(str) and scheme["in"].value in ("header", "query", "cookie"):
@@ -219,7 +217,7 @@ def _body(body: Part) -> dict[str, Json] | None:
     encoding = body["content"][content_type]["encoding"]
     styled = encoding.of(dict) if essence(content_type) == FORM else {}
     fields = [{"name": name} | _style(encoding[name], "query") for name in styled]
-    return {"type": content_type} | _present({"required": body["required"].value is True, "fields": fields})
+    return {"type": content_type} | present({"required": body["required"].value is True, "fields": fields})
 
 
 def _swagger_body(
@@ -230,7 +228,7 @@ def _swagger_body(
     for (name, place), parameter in declared.items():
         if place == "body":
             required = parameter["required"].value is True
-            return {"type": _request_type(types), "name": name} | _present({"required": required})
+            return {"type": _request_type(types), "name": name} | present({"required": required})
         if place == "formData":
             fields.append(_parameter(parameter, "query", swagger=True))
             del fields[-1]["in"]
@@ -259,5 +257,5 @@ def _strings(part: Part) -> list[str]:
     return [item.of(str) for item in part.items()]
 
 
-def _present(fields: dict[str, Json]) -> dict[str, Json]:
+def present(fields: dict[str, Json]) -> dict[str, Json]:
     return {name: value for name, value in fields.items() if value}

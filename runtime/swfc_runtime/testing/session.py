@@ -153,8 +153,8 @@ class ScriptedSession:
         call = Call(task["name"], task["reference"], kind, args, self.elapsed)
         function = args["name"] if kind == "function" else None
         names = (*_names(effect), function or args.get("function"))
-        step = None if kind == "log" else self.replies.take(names)
-        if kind in ("emit", "log"):
+        step = None if kind in ("log", "subscribe") else self.replies.take(names)
+        if kind in ("emit", "log", "subscribe"):
             # These only tell the world something, so they need no script.
             step = step or Step(0)
         if kind != "emit":

@@ -1,9 +1,10 @@
 """Taking one operation out of a local OpenAPI document."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from swfc_runtime.calls.operations import DocumentError, Part, UnknownOperation, extract
+from swfc_runtime.calls.operations import DocumentError, Load, Part, UnknownOperation, extract
 from swfc_runtime.uris import is_remote
 
 from ...source.diagnostics import Report
@@ -16,7 +17,10 @@ class _Reported(Exception):
     """A file that the operation needs is missing or has mistakes, and the report says so."""
 
 
-def embed_operation(files: Files, path: Path, uri: Node, operation_id: Node) -> dict[str, Any] | None:
+def extracted(
+    files: Files, path: Path, uri: Node, take: Callable[[Part, Load], dict[str, Any]], code: str, wanted: str
+) -> dict[str, Any] | None:
+    """What `take` gives for a local document. A mistake in that, or in one it refers to, has the code."""
     loaded: dict[str, tuple[Path, Node, Part]] = {}
 
     def document(path: Path | None, wanted_by: Node) -> Part:
@@ -33,11 +37,22 @@ def embed_operation(files: Files, path: Path, uri: Node, operation_id: Node) -> 
         node = node_at(tree, reference.path)
         return document(files.find(reference.value.partition("#")[0], node.span, beside), node)
 
-    wanted = operation_id.written()
     try:
-        operation = extract(document(path, uri), wanted, load)
+        return take(document(path, uri), load)
     except _Reported:
         return None
+    except DocumentError as error:
+        span = spot(node_at(loaded[error.part.uri][1], error.part.path))
+        files.report.error(span, code, str(error), f"correct the document; `{wanted}` is read from it")
+        return None
+
+
+def embed_operation(files: Files, path: Path, uri: Node, operation_id: Node) -> dict[str, Any] | None:
+    wanted = operation_id.written()
+    try:
+        operation = extracted(
+            files, path, uri, lambda root, load: extract(root, wanted, load), "invalid-openapi", wanted
+        )
     except UnknownOperation as error:
         otherwise = "" if error.known else "give the operation an `operationId` in the document"
         message = f"`{uri.value}` has no operation `{wanted}`"
@@ -45,11 +60,7 @@ def embed_operation(files: Files, path: Path, uri: Node, operation_id: Node) -> 
             operation_id.span, "unknown-operation", message, suggest(wanted, error.known, otherwise)
         )
         return None
-    except DocumentError as error:
-        span = spot(node_at(loaded[error.part.uri][1], error.part.path))
-        files.report.error(
-            span, "invalid-openapi", str(error), f"correct the document; `{wanted}` is read from it"
-        )
+    if operation is None:
         return None
     if not (is_remote(operation["server"]) or operation["server"].startswith("//")):
         message = f"`{uri.value}` gives no absolute server for `{wanted}`, so the call has nowhere to go"

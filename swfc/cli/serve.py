@@ -11,6 +11,7 @@ import click
 from swfc_runtime import CallSettings
 from swfc_runtime.engine import EngineError
 from swfc_runtime.errors import Fault
+from swfc_runtime.extras import require
 
 from ..compiler import Options
 from . import inputs
@@ -94,6 +95,8 @@ def _server(options: dict[str, Any]) -> "Server":
             "set SWFC_TOKEN, or give --token-file"
         )
     try:
+        if options["grpc_port"] is not None:
+            require("grpc", "grpc")
         return Server(
             *_sources(options),
             token=token,
@@ -106,7 +109,7 @@ def _server(options: dict[str, Any]) -> "Server":
             ),
             **{name: options[name] for name in (*_AS_THEY_ARE, *_LIMITS)},
         )
-    except ValueError as error:
+    except (ValueError, Fault) as error:
         raise click.UsageError(str(error)) from None
 
 

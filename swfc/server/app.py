@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from swfc_runtime.version import VERSION
 
-from . import login, pages, rendering
+from . import agent, docs, events, login, operations, pages, rendering, runs, workflows
 from .definitions import Source
 from .guards import Guards
 from .replies import explain_refusals
@@ -21,14 +21,17 @@ from .settings import Settings
 class Server:
     """Serves workflow files, generated modules and built packages. The keywords are those of `Settings`."""
 
-    def __init__(self, *workflows: Source, **settings: Any) -> None:
-        self.service = Service(workflows, Settings(**settings))
+    def __init__(self, *sources: Source, **settings: Any) -> None:
+        self.service = Service(sources, Settings(**settings))
         self._app = app = FastAPI(
-            title="swfc", version=VERSION, lifespan=self.lifespan, docs_url=None, redoc_url=None
+            title="swfc", version=VERSION, lifespan=self.lifespan, openapi_url=None, redirect_slashes=False
         )
         app.state.service = self.service
-        for part in (login, rendering, pages):
+        app.state.metrics = operations.Metrics(self.service)
+        self.service.on_lifecycle.append(operations.log_run)
+        for part in (workflows, events, runs, agent, operations, docs, login, rendering, pages):
             app.include_router(part.router)
+        app.include_router(agent.router, prefix=agent.ONE_WORKFLOW, include_in_schema=False)
         explain_refusals(app)
         app.add_middleware(Guards, self.service)
 

@@ -1,6 +1,7 @@
 """What every request must pass: the Host, the site that it comes from, the token and the size limit."""
 
 import hmac
+import logging
 import re
 import time
 from urllib.parse import quote
@@ -30,6 +31,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+_log = logging.getLogger("swfc")
 
 
 def is_token(given: str, token: str) -> bool:
@@ -67,6 +70,8 @@ class Guards:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                fields = {"method": scope["method"], "path": scope["path"], "status": message["status"]}
+                _log.debug("A request was answered", extra={"fields": fields})
             await send(message)
 
         async def receive_again() -> Message:

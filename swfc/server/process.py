@@ -4,7 +4,7 @@ import logging
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from types import FrameType
 
 import uvicorn
@@ -50,11 +50,13 @@ async def serve(server: Server, listening: socket.socket, grpc_port: int | None)
         signal.signal(number, http.handle_exit)
     host, port = listening.getsockname()[:2]
     host = f"[{host}]" if ":" in host else host
-    async with server.lifespan():
-        fields = {
-            "url": f"http://{host}:{port}",
-            "workflows": [each.name for each in server.service.definitions],
-        }
+    fields: dict[str, object] = {"url": f"http://{host}:{port}"}
+    async with server.lifespan(), AsyncExitStack() as stack:
+        if grpc_port is not None:
+            from .callback import listening as callbacks
+
+            fields["grpc_port"] = await stack.enter_async_context(callbacks(server.service, host, grpc_port))
+        fields["workflows"] = [each.name for each in server.service.definitions]
         log.info("Serving at %s", fields["url"], extra={"fields": fields})
         await http.serve([listening])
     log.info("Stopped")

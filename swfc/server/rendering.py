@@ -22,3 +22,8 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
 @router.get("/server.css")
 async def style() -> Response:
     return Response((files(__package__) / "server.css").read_bytes(), media_type="text/css")
+
+
+@router.get("/docs.js")
+async def script() -> Response:
+    return Response((files(__package__) / "docs.js").read_bytes(), media_type="text/javascript")

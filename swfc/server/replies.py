@@ -1,10 +1,10 @@
 """JSON in and out, and the one shape that every refusal has."""
 
 import json
-from collections.abc import Callable, Coroutine, Mapping
-from typing import Any
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
@@ -17,6 +17,7 @@ from swfc_runtime.errors import Json
 from ..compiler import CompileError
 
 DEEPEST = 200
+LARGEST_PAGE = 100
 
 _STATUSES = {Rejected: 400, NotFound: 404, Conflict: 409, QueueFull: 429}
 _DIAGNOSTIC = ("file", "line", "column", "severity", "code", "message", "hint")
@@ -29,6 +30,23 @@ class Problem(BaseModel):
 
 
 REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem, "description": "Refused"}}
+
+
+class Paging(NamedTuple):
+    offset: int
+    limit: int
+
+
+async def _paging(
+    page: Annotated[int, Query(ge=0, le=10**9, description="From 1")] = 1,
+    size: Annotated[int, Query(ge=0, description=f"At most {LARGEST_PAGE}")] = LARGEST_PAGE,
+) -> Paging:
+    """EventMesh's clients send 0 for a number that they leave unset."""
+    size = min(size or LARGEST_PAGE, LARGEST_PAGE)
+    return Paging(max(page - 1, 0) * size, size)
+
+
+Paged = Annotated[Paging, Depends(_paging)]
 
 
 class Reply(JSONResponse):
@@ -55,6 +73,11 @@ def parsed(text: str | bytes, what: str) -> Json:
         raise Rejected(f"{what} is not JSON: {error}") from None
     except RecursionError:
         raise _too_deep(what) from None
+    return shallow(value, what)
+
+
+def shallow(value: Json, what: str) -> Json:
+    """Much that handles data recurses on it."""
     level = [value]
     for _ in range(DEEPEST + 1):
         holders = (each for each in level if isinstance(each, dict | list))
@@ -117,7 +140,7 @@ async def _refusal(request: Request, error: Exception) -> Reply:
             found = [{name: getattr(each, name) for name in _DIAGNOSTIC} for each in error.diagnostics]
             return problem(400, str(error), diagnostics=found)
         case RequestValidationError():
-            reasons = [{"path": list(each["loc"]), "message": each["msg"]} for each in error.errors()[:20]]
+            reasons = [{"path": _path(each["loc"]), "message": each["msg"]} for each in error.errors()[:20]]
             said = (f"{'.'.join(map(str, each['path']))}: {each['message']}" for each in reasons)
             return problem(400, "; ".join(said), reasons=reasons)
         case HTTPException():
@@ -128,3 +151,8 @@ async def _refusal(request: Request, error: Exception) -> Reply:
             status = status_of(error)
             return problem(status, str(error), {"Retry-After": "1"} if status in (429, 503) else None)
     raise error
+
+
+def _path(location: Sequence[str | int]) -> list[str | int]:
+    """Without the names of models, which pydantic puts in for the members of a union."""
+    return [step for step in location if not str(step).endswith("Upload")]

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from typing import Annotated
 
@@ -79,7 +79,7 @@ class Service:
         await self._tell(event)
         return hearers
 
-    async def changes(self, run_id: str) -> AsyncIterator[Run]:
+    async def changes(self, run_id: str) -> AsyncGenerator[Run, None]:
         """The run now, and whenever it may have changed, until it ends or the server stops."""
         with self._watching(run_id) as moved:
             while True:

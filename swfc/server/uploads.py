@@ -18,7 +18,7 @@ FILE = "upload.yaml"
 LONGEST_NAME = 200
 
 _ALONE = "an uploaded workflow stands alone: write that part inside it, or start the server with the files"
-_OF_FILES = ("missing-file", "missing-workflow")
+_OF_FILES = ("missing-file", "missing-part")
 
 
 def compiled(text: str, settings: Settings, given: Iterable[Workflow]) -> list[tuple[Program, ModuleType]]:

@@ -1,0 +1,242 @@
+"""A2A's JSON-RPC. A method's name tells its version, and 1.0 is translated at the edge."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any, Literal
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from swfc_runtime.calls.a2a_shapes import METHODS
+from swfc_runtime.engine import Conflict, EngineError, NotFound, Rejected
+from swfc_runtime.errors import Json
+
+from . import agent_tasks as tasks
+from .replies import LARGEST_PAGE, Reply, json_text, parsed
+from .service import Service
+
+_BY_V1_NAME = {method.name: name for name, method in METHODS.items()}
+_SECONDS_BETWEEN_SIGNS_OF_LIFE = 10
+
+_CODES = {
+    "PARSE_ERROR": -32700,
+    "INVALID_REQUEST": -32600,
+    "METHOD_NOT_FOUND": -32601,
+    "INVALID_PARAMS": -32602,
+    "INTERNAL_ERROR": -32603,
+    "TASK_NOT_FOUND": -32001,
+    "TASK_NOT_CANCELABLE": -32002,
+    "PUSH_NOTIFICATION_NOT_SUPPORTED": -32003,
+    "UNSUPPORTED_OPERATION": -32004,
+    "EXTENDED_AGENT_CARD_NOT_CONFIGURED": -32007,
+    "VERSION_NOT_SUPPORTED": -32009,
+}
+_REASONS = {Rejected: "INVALID_PARAMS", NotFound: "TASK_NOT_FOUND", Conflict: "UNSUPPORTED_OPERATION"}
+
+
+class _Refused(Exception):
+    """Its arguments are a key of `_CODES`, and the message."""
+
+
+class _Message(BaseModel):
+    messageId: str = Field(min_length=1)
+    role: Literal["user"] = "user"
+    parts: list[dict[str, Any]]
+    taskId: str | None = None
+    contextId: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Configuration(BaseModel):
+    blocking: bool | None = None
+    pushNotificationConfig: Any = None
+
+
+class _Send(BaseModel):
+    message: _Message
+    configuration: _Configuration | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _OneTask(BaseModel):
+    id: str
+
+
+class _Listing(BaseModel):
+    contextId: str = ""
+    status: Literal[
+        "unknown",
+        "submitted",
+        "working",
+        "input-required",
+        "auth-required",
+        "completed",
+        "failed",
+        "canceled",
+        "rejected",
+    ] = "unknown"
+    statusTimestampAfter: AwareDatetime | None = None
+    pageSize: int = Field(50, ge=1, le=LARGEST_PAGE)
+    pageToken: str = Field("", pattern=r"^[0-9]{0,9}$")
+    includeArtifacts: bool = False
+
+
+async def answer(request: Request, service: Service, workflow: str | None) -> Response:
+    """`workflow` is the one that the address names."""
+    call_id = None
+    try:
+        call = _call(await request.body())
+        call_id = call.get("id")
+        name, parameters, to_wire = _translated(call, request.headers.get("a2a-version", ""))
+        envelope = {"jsonrpc": "2.0", "id": call_id}
+        if not METHODS[name].streams:
+            result = await _result(request, service, workflow, name, parameters)
+            return Reply(envelope | {"result": to_wire(result)})
+        run_id = await _to_stream(service, workflow, name, parameters)
+    except (_Refused, EngineError, ValidationError) as error:
+        return Reply({"jsonrpc": "2.0", "id": call_id, "error": _error(error)})
+    return StreamingResponse(_stream(service, run_id, envelope, to_wire), media_type="text/event-stream")
+
+
+def _call(body: bytes) -> dict[str, Json]:
+    try:
+        call = parsed(body, "The request")
+    except Rejected as error:
+        raise _Refused("PARSE_ERROR", str(error)) from None
+    match call:
+        case {"jsonrpc": "2.0", "method": str(), "id": str() | int() | float() | None}:
+            return dict(call)
+    raise _Refused("INVALID_REQUEST", 'A request is an object with `jsonrpc`: "2.0", an `id` and a `method`')
+
+
+def _translated(call: Json, version: str) -> tuple[str, Json, Callable[[Json], Json]]:
+    if version and ".".join(version.split(".")[:2]) not in ("1", "1.0", "0.3"):
+        raise _Refused("VERSION_NOT_SUPPORTED", "This agent speaks A2A 1.0 and 0.3")
+    name, parameters = call["method"], call.get("params") or {}
+    if name in METHODS:
+        return name, parameters, lambda result: result
+    if name not in _BY_V1_NAME:
+        raise _Refused("METHOD_NOT_FOUND", f"A2A has no method {name[:100]!r}")
+    method = METHODS[_BY_V1_NAME[name]]
+    return _BY_V1_NAME[name], method.parameters.to_dsl(parameters), method.result.to_v1
+
+
+def _error(error: Exception) -> Json:
+    if isinstance(error, ValidationError):
+        said = (
+            f"{'.'.join(map(str, ('params', *each['loc'])))}: {each['msg']}" for each in error.errors()[:5]
+        )
+        reason, message = "INVALID_PARAMS", "; ".join(said)
+    elif isinstance(error, EngineError):
+        reason, message = _REASONS.get(type(error), "INTERNAL_ERROR"), str(error)
+    else:
+        reason, message = error.args
+    info = {
+        "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+        "reason": reason,
+        "domain": "a2a-protocol.org",
+    }
+    return {"code": _CODES[reason], "message": message, "data": [info]}
+
+
+async def _result(request: Request, service: Service, workflow: str | None, name: str, given: Json) -> Json:
+    match name:
+        case "message/send":
+            sent = _Send.model_validate(given)
+            waits = sent.configuration is None or sent.configuration.blocking is not False
+            async with aclosing(tasks.followed(service, await _deliver(service, workflow, sent))) as states:
+                async for task in states:
+                    result = task
+                    if not waits or await request.is_disconnected():
+                        break
+            return result
+        case "tasks/get":
+            return await tasks.task_of(
+                service, await service.engine.status(_OneTask.model_validate(given).id)
+            )
+        case "tasks/cancel":
+            try:
+                await service.engine.cancel(run_id := _OneTask.model_validate(given).id)
+            except Conflict as error:
+                raise _Refused("TASK_NOT_CANCELABLE", str(error)) from None
+            return await tasks.task_of(service, await service.engine.status(run_id))
+        case "tasks/list":
+            return await _list(service, workflow, _Listing.model_validate(given))
+        case "agent/getAuthenticatedExtendedCard":
+            raise _Refused("EXTENDED_AGENT_CARD_NOT_CONFIGURED", "This agent has one card")
+    raise _no_push()
+
+
+def _no_push() -> _Refused:
+    return _Refused("PUSH_NOTIFICATION_NOT_SUPPORTED", "This agent sends no notifications: use a stream")
+
+
+async def _deliver(service: Service, workflow: str | None, sent: _Send) -> str:
+    if sent.configuration is not None and sent.configuration.pushNotificationConfig is not None:
+        raise _no_push()
+    message = vars(sent.message)
+    if sent.message.taskId:
+        await tasks.answer(service, await service.engine.status(sent.message.taskId), message)
+        return sent.message.taskId
+    name = workflow or tasks.workflow_meant(service, sent.message.metadata, sent.metadata)
+    try:
+        return await tasks.begin(service, name, message)
+    except NotFound as error:
+        raise Rejected(str(error)) from None
+
+
+async def _to_stream(service: Service, workflow: str | None, name: str, given: Json) -> str:
+    if name == "message/stream":
+        return await _deliver(service, workflow, _Send.model_validate(given))
+    run = await service.engine.status(_OneTask.model_validate(given).id)
+    if run.ended is not None:
+        raise Conflict(f"The task has ended: it is {tasks.STATES[run.status]}")
+    return run.id
+
+
+async def _stream(
+    service: Service, run_id: str, envelope: dict[str, Json], to_wire: Callable[[Json], Json]
+) -> AsyncIterator[str]:
+    before, spoke = None, time.monotonic()
+    try:
+        async with aclosing(tasks.followed(service, run_id)) as states:
+            async for task in states:
+                for update in tasks.updates(before, task):
+                    yield f"data: {json_text(envelope | {'result': to_wire(update)})}\n\n"
+                before = task
+                if time.monotonic() > spoke + _SECONDS_BETWEEN_SIGNS_OF_LIFE:
+                    spoke = time.monotonic()
+                    yield ":\n\n"
+    except EngineError as error:
+        yield f"data: {json_text(envelope | {'error': _error(error)})}\n\n"
+
+
+async def _list(service: Service, workflow: str | None, wanted: _Listing) -> Json:
+    """The engine pages by workflow and status. For the other filters, each run has to be looked at."""
+    engine, first, size = service.engine, int(wanted.pageToken or 0), wanted.pageSize
+    status = next((own for own, state in tasks.STATES.items() if state == wanted.status), None)
+    if wanted.contextId or wanted.statusTimestampAfter or (status is None and wanted.status != "unknown"):
+        found, total, offset = [], 0, 0
+        while runs := await engine.runs(workflow=workflow, status=status, offset=offset, limit=1000):
+            offset += len(runs)
+            for run in (run for run in runs if wanted.contextId in ("", tasks.context_of(run.id))):
+                if _passes(task := await tasks.task_of(service, run), wanted):
+                    found += [task] if first <= total < first + size else []
+                    total += 1
+    else:
+        runs = await engine.runs(workflow=workflow, status=status, offset=first, limit=size)
+        found = [await tasks.task_of(service, run) for run in runs]
+        total = await engine.count(workflow=workflow, status=status)
+    for task in () if wanted.includeArtifacts else found:
+        task.pop("artifacts", None)
+    following = str(first + size) if first + size < total else ""
+    return {"tasks": found, "nextPageToken": following, "pageSize": size, "totalSize": total}
+
+
+def _passes(task: Json, wanted: _Listing) -> bool:
+    since, status = wanted.statusTimestampAfter, task["status"]
+    is_recent = since is None or datetime.fromisoformat(status["timestamp"]) >= since
+    return is_recent and wanted.status in ("unknown", status["state"])

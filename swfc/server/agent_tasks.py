@@ -1,0 +1,166 @@
+"""Runs as A2A tasks, in the shapes of 0.3."""
+
+import re
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from swfc_runtime.calls.a2a import _content
+from swfc_runtime.calls.a2a_shapes import INTERRUPTED, TERMINAL
+from swfc_runtime.engine import Conflict, Rejected, Run
+from swfc_runtime.errors import Json
+from swfc_runtime.stores import documents
+from swfc_runtime.stores.database import Database, digest
+from swfc_runtime.times import iso_time
+
+from .replies import json_text, shallow
+from .service import Service
+from .workflows import derived_id, start_once
+
+STATES = {"pending": "submitted", "completed": "completed", "faulted": "failed", "cancelled": "canceled"}
+LONGEST_CONTEXT = 120
+
+# A caller's context is a part of the run's id, so that it lasts as long as the run, on any store.
+_WITH_CONTEXT = re.compile(r"[0-9a-f-]{36}~([\w-]+)", re.ASCII)
+
+
+def workflow_meant(service: Service, *metadata: Json) -> str:
+    for fields in metadata:
+        for key in ("skillId", "workflow_id"):
+            if isinstance(fields, dict) and isinstance(name := fields.get(key), str):
+                return name
+    names = [each.name for each in service.definitions]
+    if len(names) != 1:
+        raise Rejected("Name a workflow as `skillId` in the metadata, or call the agent at /agents/NAME")
+    return names[0]
+
+
+def data_of(message: Json) -> Json:
+    if (found := _content([message])) is None:
+        raise Rejected("The message has no text, data or file")
+    return _whole(shallow(found, "The message"))
+
+
+def _whole(value: Json) -> Json:
+    """A2A 1.0 has only doubles, so a caller's 5 arrives as 5.0."""
+    if isinstance(value, dict):
+        return {key: _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value
+
+
+async def begin(service: Service, name: str, message: Json) -> str:
+    """The same message again gives the same run."""
+    data, context = data_of(message), (message.get("contextId") or "").encode(errors="replace")
+    if len(context) > LONGEST_CONTEXT:
+        raise Rejected(f"A `contextId` can be up to {LONGEST_CONTEXT} bytes long")
+    run_id = derived_id(name, message["messageId"], data)
+    if context:
+        run_id += "~" + urlsafe_b64encode(context).decode().rstrip("=")
+    return await start_once(service, name, data, run_id)
+
+
+def context_of(run_id: str) -> str:
+    if found := _WITH_CONTEXT.fullmatch(run_id):
+        with suppress(ValueError):
+            return urlsafe_b64decode(found[1] + "==").decode()
+    return run_id
+
+
+async def answer(service: Service, run: Run, message: Json) -> None:
+    """Complete the open task. A message that is sent again never goes to the task after it."""
+    if message.get("contextId") not in (None, "", context_of(run.id)):
+        raise Rejected("The `contextId` is not that of the task")
+    data, named = data_of(message), (message.get("metadata") or {}).get("key")
+    keys = [task["key"] for task in await _asked(service, run) if named in (None, task["key"])]
+    sent = digest([message["messageId"], data])
+    key, is_repeat = await service.store.write(_key_for, run.id, sent, keys)
+    try:
+        await service.engine.complete(run.id, key, data)
+    except Conflict:
+        if not is_repeat:
+            raise
+
+
+def _key_for(db: Database, run_id: str, sent: str, keys: list[str]) -> tuple[str, bool]:
+    kind = f"answers {digest(run_id)}"
+    if (key := documents.of_kind(db, kind).get(sent)) is not None:
+        return key, True
+    if not keys:
+        raise Conflict("The task does not wait for this input")
+    if len(keys) > 1:
+        raise Rejected("Several questions are open: give the `key` of one in the message's metadata")
+    documents.put(db, kind, sent, keys[0])
+    return keys[0], False
+
+
+async def _asked(service: Service, run: Run) -> list[Json]:
+    if run.ended is not None:
+        return []
+    return [task for task in await service.engine.open_tasks(run.id) if not task.get("worker")]
+
+
+async def task_of(service: Service, run: Run) -> dict[str, Json]:
+    ids = {"taskId": run.id, "contextId": context_of(run.id)}
+    state, at = STATES.get(run.status, "working"), run.ended or run.created
+    said: list[Json] = []
+    if asked := await _asked(service, run):
+        state, at = "input-required", asked[-1]["opened"]
+        text = "\n".join(str(each["description"] or each["name"]) for each in asked)
+        shown = [{name: each[name] for name in ("key", "name", "assignee", "schema")} for each in asked]
+        said = [_part(text), _part({"tasks": shown})]
+    elif run.error is not None:
+        said = [_part(reason_of(run.error)), _part(run.error)]
+    status: dict[str, Json] = {"state": state, "timestamp": iso_time(at)}
+    if said:
+        message = {"kind": "message", "messageId": derived_id(run.id, said), "role": "agent", "parts": said}
+        status["message"] = message | ids
+    task: dict[str, Json] = {"kind": "task", "id": run.id, "contextId": ids["contextId"], "status": status}
+    if run.status == "completed":
+        task["artifacts"] = [{"artifactId": "output", "name": "output", "parts": [_part(run.output)]}]
+    return task
+
+
+def reason_of(error: Json) -> str:
+    return ": ".join(str(error[name]) for name in ("title", "detail") if error.get(name)) or str(
+        error["type"]
+    )
+
+
+def _part(value: Json) -> Json:
+    """In 0.3, data can only be an object."""
+    if isinstance(value, dict):
+        return {"kind": "data", "data": value}
+    return {"kind": "text", "text": value if isinstance(value, str) else json_text(value)}
+
+
+def is_settled(task: Json) -> bool:
+    return task["status"]["state"] in (*TERMINAL, *INTERRUPTED)
+
+
+async def followed(service: Service, run_id: str) -> AsyncGenerator[Json, None]:
+    """The task now and at least once a second, until it ends, asks for input, or the server stops."""
+    async with aclosing(service.changes(run_id)) as changes:
+        async for run in changes:
+            yield (task := await task_of(service, run))
+            if is_settled(task):
+                return
+
+
+def updates(before: Json, task: Json) -> list[Json]:
+    """What a stream says of the change. The first item of a stream is a task that is still under way."""
+    ids = {"taskId": task["id"], "contextId": task["contextId"]}
+    if before is None:
+        if not is_settled(task):
+            return [task]
+        before = {"kind": "task", "id": task["id"], "contextId": task["contextId"]}
+        before["status"] = {"state": "working"}
+        return [before, *updates(before, task)]
+    if before["status"] == task["status"]:
+        return []
+    made = [{"artifact": each, "lastChunk": True} for each in task.get("artifacts", ())]
+    return [
+        *({"kind": "artifact-update", **ids, **each} for each in made),
+        {"kind": "status-update", **ids, "status": task["status"], "final": is_settled(task)},
+    ]

@@ -25,6 +25,8 @@ def exists(document: Json, *steps: Step) -> bool:
 
 def write(document: Json, steps: Sequence[Step], value: Json) -> Json:
     """A copy of the document with the value in that place. Missing parents are made."""
+    if len(steps) == 1 and isinstance(steps[0], str) and isinstance(document, dict):
+        return {**document, steps[0]: value}
     parents: list[Json] = []
     for depth, step in enumerate(steps):
         wanted = dict if isinstance(step, str) else list

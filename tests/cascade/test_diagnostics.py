@@ -90,6 +90,20 @@ spec:
     assert [found.line for found in found_in(text)] == [1, 2, 3, 5, 6, 9, 12]
 
 
+@pytest.mark.parametrize("names", [("LeaveFlow", "leave_flow"), ("休暇", "申請")])
+def test_workflows_that_would_share_a_module(names):
+    states = [{"name": "A", "type": "Task", "end": True}]
+    workflows = [{"name": name, "start": "A", "states": states} for name in names]
+    assert [found.code for found in found_in(json.dumps({"workflows": workflows}))] == ["duplicate-name"]
+
+
+def test_a_table_in_yaml_is_refused_by_name():
+    (found,) = found_in(
+        "policies: [{name: p, inputs: [], rules: []}]\n" + HEAD + "{name: A, type: Task, next: Z}" + END
+    )
+    assert found.message == "swfc reads DMN only as XML"
+
+
 def test_a_state_that_nothing_leads_to():
     (found,) = found_in(HEAD + "{name: A, type: Task, end: true}" + END)
     assert (found.severity, found.message) == ("warning", "no path reaches the state `Z`")

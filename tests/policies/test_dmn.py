@@ -189,6 +189,12 @@ def test_decisions_feed_each_other():
     assert decide(CHAIN, {"Age in Years": 20}, rule="Risk Band") == {"band": "high", "fee": 2}
 
 
+@pytest.mark.parametrize("name", ["cafe\u0301 size", "राशि", "金額", "line 2", "Applicant's Age", "in stock"])
+def test_names(name):
+    source = model(f'<inputData name="{name}"/>' * name.isascii(), table([name], ["> 1 | true"]))
+    assert decide(source, {name: 2}) is True
+
+
 def test_a_function_of_1x_can_name_a_policy(tmp_path):
     (tmp_path / "loan.dmn").write_text(CHAIN)
     workflow = """
@@ -223,6 +229,7 @@ ONE = text("literalExpression", "1")
         (cell("ns[1]"), "unsupported-feel", "[1]"),
         (cell("{a: 1}"), "unsupported-feel", "{a"),
         (cell("\"é\", 'a'"), "feel-syntax", "'a'"),
+        (cell('"a" or "b"'), "feel-syntax", '"a"'),
         (cell("> 1 && < 5"), "feel-syntax", "&amp;"),
         (cell('date("2030-02-30")'), "invalid-value", "date("),
         (model(table(["x"], ["1"])), "invalid-dmn", "<rule"),
@@ -254,7 +261,10 @@ def test_generated_tables_pass_mypy_and_ruff(tmp_path):
         (tmp_path / f"{name}.py").write_text(
             swfc.compile_text(evaluating({"source": source})).modules["example"]
         )
-    for tool in (["mypy"], ["ruff", "check", "--config=pyproject.toml", "--ignore=E501,I001"]):
+    for tool in (
+        ["mypy", "--follow-imports=silent"],
+        ["ruff", "check", "--config=pyproject.toml", "--ignore=E501,I001"],
+    ):
         done = subprocess.run(
             [sys.executable, "-m", *tool, tmp_path],
             cwd=Path(__file__).parents[2],

@@ -43,6 +43,7 @@ def test_the_document_of_a_package_has_its_sets_in_order():
 def test_one_rule_which_may_be_undefined():
     text = evaluating({"source": LEAVE, "rule": "senior"})
     assert run(text, {"years": 11}) is True
+    assert run(evaluating({"source": LEAVE}, rule="data.people.leave.senior"), {"years": 11}) is True
     assert "data.people.leave.senior is undefined" in fault(text, {"years": 1}).detail
 
 
@@ -57,6 +58,29 @@ def test_a_conflict_is_a_fault_and_the_next_decision_is_sound():
     text = evaluating({"source": "package p\nx := 1 if input.a\nx := 2 if input.b\n", "rule": "x"})
     assert "conflict" in fault(text, {"a": True, "b": True}).detail
     assert run(text, {"b": True}) == 2
+
+
+def test_a_pattern_that_python_lacks_is_a_fault():
+    text = evaluating({"source": 'package p\ndeny if regex.find_n(`\\p{L}`, "a", 1)'})
+    assert "is not supported" in fault(text).detail
+
+
+def test_a_function_of_08(tmp_path):
+    (tmp_path / "leave.rego").write_text(LEAVE)
+    workflow = """\
+    id: example
+    specVersion: "0.8"
+    version: "1"
+    functions: [{name: senior, type: custom, operation: "leave.rego#senior"}]
+    states:
+      - name: Decide
+        type: operation
+        actions:
+          - functionRef: {refName: senior, arguments: {years: "${ .years }"}}
+            actionDataFilter: {toStateData: "${ .senior }"}
+        end: true
+    """
+    assert run(workflow, {"years": 11}, folder=tmp_path) == {"years": 11, "senior": True}
 
 
 COUNTING = "package p\nn := count([1 | some a in numbers.range(1, input.n); some b in numbers.range(1, input.n); a == b])"

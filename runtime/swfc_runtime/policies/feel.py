@@ -14,7 +14,8 @@ from typing import NamedTuple
 from ..errors import Json
 
 _DECIMAL128 = Context(prec=34, Emax=6144, Emin=-6143)
-_NUMBERS = (int, float, Decimal)
+_JSON_NUMBERS = (int, float)
+_NUMBERS = (*_JSON_NUMBERS, Decimal)
 _MOMENTS = (dt.date, dt.datetime)
 _MONTHS = re.compile(r"(-?)P(?=.)(?:(\d{1,9})Y)?(?:(\d{1,9})M)?")
 _DAYS = re.compile(
@@ -95,8 +96,11 @@ def differs(left: Json, right: Json) -> Json:
 
 
 def among(value: Json, *wanted: Json) -> Json:
-    if type(value) is str and value in wanted:
-        return True
+    if type(value) is str:
+        if value in wanted:
+            return True
+        if set(map(type, wanted)) == {str}:
+            return False
     return either(*[equal(value, each) for each in wanted])
 
 
@@ -109,7 +113,7 @@ def matches(value: Json, wanted: Json) -> Json:
 
 def _ordering(holds: Callable[[Json, Json], bool]) -> Callable[[Json, Json], Json]:
     def compare(left: Json, right: Json) -> Json:
-        if type(left) in (int, float) and type(right) in (int, float):
+        if type(left) in _JSON_NUMBERS and type(right) in _JSON_NUMBERS:
             return holds(left, right)
         pair = _alike(left, right)
         return holds(*pair) if pair and type(pair[0]) in _ORDERED else None

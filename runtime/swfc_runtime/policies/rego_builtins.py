@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus, unquote_plus
 
-from ..errors import Json
+from ..errors import Fault, Json
 from . import rego_times as times
 from .rego_values import Set, spelt
 
@@ -91,7 +91,10 @@ def _matches(pattern: str, text: str) -> list[re.Match[str]]:
     try:
         found = list(re.finditer(pattern.replace(r"\z", r"\Z"), text, re.ASCII))
     except re.error as error:
-        raise ValueError(pattern) from error
+        # Go may know the pattern, and a rule that denies must not lapse in silence.
+        raise Fault(
+            "runtime", f"The pattern {pattern!r} is not supported: {error}", title="Policy error"
+        ) from None
     return [now for at, now in enumerate(found) if now[0] or not at or found[at - 1].end() != now.start()]
 
 

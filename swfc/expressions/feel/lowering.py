@@ -15,7 +15,7 @@ from ..jq.problems import Problem, Unreadable
 from ..tree import Array, Expr, If, Intrinsic, Literal
 from .cells import COMPARISONS, Bound, Cell, call, holds
 from .constants import VARIES, value_of
-from .syntax import Syntax
+from .syntax import EITHER, Syntax
 
 _OPERATORS = {**COMPARISONS, "+": "add", "-": "subtract", "*": "multiply", "/": "divide", "**": "power"}
 
@@ -60,6 +60,9 @@ class Lowering:
         value = self._value(test)
         if in_cell and any(test.find_data("subject")):
             return [(("?", value),)]
+        if test.data == "disjunction" and any(part.data in ("string", "number") for part in test.children):
+            token = next(test.scan_values(lambda child: isinstance(child, Token)))
+            raise _unreadable(token, "feel-syntax", "`or` joins conditions, so this never matches", EITHER)
         if isinstance(value, Array) and value.items:
             return [(("=", item),) for item in value.items]
         return [(("in" if isinstance(value, Array) or value_of(value) is VARIES else "=", value),)]

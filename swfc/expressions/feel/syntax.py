@@ -19,12 +19,16 @@ _UNSUPPORTED = {
     "instance": "`instance of`",
     "{": "contexts",
 }
+_BOTH = "write a range, such as `(1..5)`, or `? > 1 and ? < 5`"
+EITHER = "separate the choices with commas"
 _HINTS = {
     "'": "put text in double quotes",
     "“": 'use straight quotes: `"`',
     '"': "close the text with a double quote",
-    "&": "write `and`",
-    "|": "write `or`, or separate the choices with commas",
+    "&": _BOTH,
+    "and": _BOTH,
+    "|": EITHER,
+    "or": EITHER,
     "=": "write `=` for equality, and `<=` or `>=` for order",
     "%": "write the share as a number, such as `0.15`",
 }

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import PurePath
+from unicodedata import normalize
 
 from ...source.diagnostics import Report
 from ...source.nodes import Node
@@ -80,9 +81,12 @@ def _workflows(fields: Spellings, node: Node | None) -> list[Node]:
     workflows = fields.items(node)
     modules: dict[str, str] = {}
     for name, workflow in fields.named(workflows, "workflow").items():
-        if (first := modules.setdefault(re.sub(r"[\W_]", "", name).lower(), name)) != name:
+        if (
+            first := modules.setdefault(re.sub("[^a-z0-9]", "", normalize("NFKD", name).lower()), name)
+        ) != name:
             message = f"`{name}` is too like `{first}` for each to name a module"
-            fields.report.error(workflow.span, "duplicate-name", message, "rename one of them")
+            hint = "make them differ in their ASCII letters or digits"
+            fields.report.error(workflow.span, "duplicate-name", message, hint)
     return workflows
 
 

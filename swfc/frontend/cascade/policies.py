@@ -19,7 +19,7 @@ class Policies:
     def __init__(self, fields: Spellings, folder: Folder, nodes: list[Node]) -> None:
         self._fields = fields
         self._folder = folder
-        self._entries = {node: fields.mapping(node, _KEYS, ["name"]) for node in nodes}
+        self._entries = {node: _entries(fields, node) for node in nodes}
         self._named = fields.named(nodes, "policy")
         self._unused = dict.fromkeys(nodes)
 
@@ -105,6 +105,14 @@ class Policies:
                 node.span, "wrong-type", f"`{node.value}` must hold a mapping", "give its value a key"
             )
         return data if isinstance(data, dict) else None
+
+
+def _entries(fields: Spellings, node: Node) -> dict[str, Node]:
+    if isinstance(node.value, dict) and {"inputs", "rules"} <= node.value.keys():
+        message, hint = "swfc reads DMN only as XML", "draw the table in a DMN editor, and give its `file`"
+        fields.report.error(node.value["rules"].place, "invalid-dmn", message, hint)
+        return {}
+    return fields.mapping(node, _KEYS, ["name"])
 
 
 def _guessed_engine(place: str, given: str) -> str:

@@ -17,7 +17,7 @@ from .site import READ_ONLY, Site
 _AREAS = "input|context|state|result"
 _ROOT = re.compile(rf"(?:\$|workflow\.)({_AREAS})(?![\w-])|\$(?=[.\[]|\s*(?:\||\}}\}}|$))")
 _QUOTED = r"""'[^']*'|"[^"]*\""""
-_STEP = re.compile(rf"\.(\w[\w-]*)|\[([0-9]{{1,9}})\]|\[({_QUOTED})\]")
+_STEP = re.compile(rf"\.((?:[\w-]|[^\0-\x7f\s])+)|\[([0-9]{{1,9}})\]|\[({_QUOTED})\]")
 _LITERAL = re.compile(rf"{_QUOTED}|-?(?:0|[1-9][0-9]{{0,30}})(?:\.[0-9]+)?|true|false|null|\[\]|\{{\}}")
 _FILTER = re.compile(r"\s*\|\s*(\w*)(\s*:\s*)?")
 _OPENING, _CLOSING = re.compile(r"\{\{\s*"), re.compile(r"\s*\}\}")

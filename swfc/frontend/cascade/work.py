@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from swfc_runtime.times import LONGEST
+
 from ...expressions.tree import Expr, Intrinsic, Literal, Local
 from ...ir import build
 from ...ir import nodes as ir
@@ -13,7 +15,7 @@ from . import references
 from .application import local_schema
 from .failures import attempts
 from .site import Site
-from .values import Path, duration, operand, value
+from .values import Path, operand, value
 
 RESULT = Local("result")
 
@@ -82,13 +84,13 @@ def wait(site: Site, node: Node, entries: dict[str, Node]) -> ir.Block:
         match operand(site, given):
             case Path() as path:
                 seconds = path.read("seconds")
-            case Literal(number) if type(number) in (int, float) and number >= 0:
-                seconds = Literal(
-                    duration(site, Node(f"{number:.9f}".rstrip("0").rstrip(".") + "s", given.span))
-                )
+            case Literal(number) if type(number) in (int, float) and 0 <= number <= LONGEST:
+                seconds = Literal(number)
             case Expr():
                 hint = "write it in digits, without quotes or a unit"
-                site.fields.wrong_type(given, "a number of seconds, 0 or more, or a path", hint)
+                site.fields.wrong_type(
+                    given, "a number of seconds, from 0 to a thousand years, or a path", hint
+                )
     return (ir.Assign(None, ir.Await(build.flow("sleep", seconds))),)
 
 

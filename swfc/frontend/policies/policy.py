@@ -43,7 +43,9 @@ class Policy:
             spare = [name for name in given if name not in self.reads]
             for name in (name for name in self.reads if name not in given):
                 close = nearest(name, spare)
-                hint = f"rename `{close}`" if close else "pass it, or the policy reads null"
+                hint = (
+                    f"rename `{close}`" if close else "pass it or, if it is meant as text, put it in quotes"
+                )
                 message = f"the policy reads `{name}`, which is not given"
                 self.report.warning(span, "missing-policy-input", message, hint)
         return self.call(input)

@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from base64 import b64encode
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -24,6 +25,8 @@ def lower(compilation: Compilation, source: PolicyText, rule: Rule | None, data:
         return None
     try:
         parsed = opa.parse(source.name, source.text)
+        if rule is not None:
+            rule = replace(rule, name=rule.name.removeprefix(".".join(("data", *parsed.package, ""))))
         if rule is not None and steps_of(rule.name)[0] not in parsed.rules:
             hint = suggest(rule.name, parsed.rules, "" if parsed.rules else "define it")
             report.error(rule.span, "undefined-name", f"the policy has no rule `{rule.name}`", hint)

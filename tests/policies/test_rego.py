@@ -86,6 +86,11 @@ def test_a_function_of_08(tmp_path):
 COUNTING = "package p\nn := count([1 | some a in numbers.range(1, input.n); some b in numbers.range(1, input.n); a == b])"
 
 
+def test_a_decision_that_calls_the_host_often():
+    source = 'package p\nall := {sprintf("%03d", [n]) | some n in numbers.range(1, 200)}'
+    assert run(evaluating({"source": source, "rule": "all"})) == [f"{n:03}" for n in range(1, 201)]
+
+
 def test_long_decisions_leave_the_loop_and_runaways_are_stopped(monkeypatch):
     text = evaluating({"source": COUNTING, "rule": "n"})
     module, sizes = load(text), [1, 400, 2, 401, 3]

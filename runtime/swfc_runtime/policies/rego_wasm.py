@@ -20,6 +20,7 @@ MEMORY_LIMIT = 1024 * 1024 * 1024
 _BRIEF_FUEL = 10_000_000
 FUEL = 20_000_000_000
 _BRIEF_BUILTINS = 50
+_MOST_BUILTINS = 200_000
 
 _PAGE = 65536
 _AS_REGO = 1
@@ -53,7 +54,7 @@ class Pool:
         try:
             return self._decide(self._take(), given, brief=False)
         except TakesLong:
-            raise _failure(f"it did not end within {FUEL:,} steps") from None
+            raise _failure("it did not end within its limit of work") from None
 
     def _decide(self, instance: "_Instance", given: Json, *, brief: bool) -> Json:
         decision = instance.evaluate(given, brief=brief)
@@ -109,7 +110,7 @@ class _Instance:
         text = json.dumps(given).encode()
         end = self._heap + len(text)
         self._store.set_fuel(_BRIEF_FUEL if brief else FUEL)
-        self._calls_left = _BRIEF_BUILTINS if brief else FUEL // 100_000
+        self._calls_left = _BRIEF_BUILTINS if brief else _MOST_BUILTINS
         self._evaluation = Evaluation(time.time_ns())
         try:
             if (missing := end - self._memory.data_len(self._store)) > 0:
@@ -118,7 +119,7 @@ class _Instance:
             address = self._call("opa_eval", 0, 0, self._data, self._heap, len(text), end, _AS_REGO)
         except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
             if isinstance(trap, wasmtime.Trap) and trap.trap_code == wasmtime.TrapCode.OUT_OF_FUEL:
-                raise TakesLong from None
+                raise self._failure or TakesLong() from None
             raise self._failure or _failure(str(trap).strip().splitlines()[-1].strip()) from None
         if self._failure is not None:
             raise self._failure
@@ -142,7 +143,8 @@ class _Instance:
             except Exception as failure:
                 is_trap = isinstance(failure, wasmtime.Trap)
                 self._failure = self._failure or (TakesLong() if is_trap else failure)
-                self._store.set_fuel(0 if name != "opa_abort" else FUEL)
+                # With no fuel, the Wasm stops at once.
+                self._store.set_fuel(0)
             return None if name in ("opa_abort", "opa_println") else 0
 
         return imported

@@ -45,6 +45,11 @@ async def all_events(flow: Flow, *definitions: Json, after_first: float | None =
     return arrived
 
 
+def correlation_of(event: Json, definition: Json) -> Json:
+    """The values that the event would fix as a run's first, or None if it does not fit."""
+    return _correlation(event, definition, {})
+
+
 def _correlation(event: Json, definition: Json, fixed: dict[str, str]) -> dict[str, str] | None:
     """The values that the event would fix, or None if it does not fit."""
     if any(event.get(key) != definition[key] for key in _EXACT if key in definition):

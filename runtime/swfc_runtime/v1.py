@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from . import jq, paths
-from .arrivals import all_events, first_event
+from .arrivals import all_events, correlation_of, first_event
 from .attempts import Attempts, error_named
 from .compatibility import missing_name, needs_runtime
 from .definitions import Task, workflow
@@ -39,6 +39,7 @@ __all__ = [
     "as_array",
     "as_count",
     "check_fetched",
+    "correlation_of",
     "dispatch",
     "dmn",
     "error_matches",

@@ -13,7 +13,7 @@ async def dispatch(flow: Flow, channel: str, data: Json, *, callback: str | None
 
     async def wait(branch: Flow) -> Json:
         event["workflowtaskinstanceid"] = branch.next_key("receive")
-        return await branch.completion({"name": callback})
+        return await branch.completion({"name": callback, "worker": True})
 
     # The task is open before the worker can hear of it, since a completion is never kept for later.
     answer, _ = await flow.together(wait, lambda branch: branch.emit(event))

@@ -60,6 +60,10 @@ class Compilation:
             self.queue.append((document, self._named[document]))
         return self._named[document]
 
+    def is_main(self, document: Document) -> bool:
+        """Whether its workflow is the one that `run` runs."""
+        return next(iter(self._named), None) is document
+
     def module(self, main: ir.Workflow, *others: ir.Workflow) -> ir.Module:
         main = replace(main, functions=(*main.functions, *self.functions))
         return ir.Module((main, *others), tuple(self.constants), self.origins)

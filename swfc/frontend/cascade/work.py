@@ -117,7 +117,7 @@ def human_task(site: Site, node: Node, entries: dict[str, Node]) -> ir.Block:
     ui = site.fields.mapping(entries.get("ui"), ("schema", "target"))
     if site.fields.is_text(ui.get("target")):
         message = f"`target` has no effect: the form is swfc's own, and not drawn by `{ui['target'].value}`"
-        site.report.warning(ui["target"].place, "not-honoured", message, "remove it")
+        site.report.warning(ui["target"].place, "no-effect", message, "remove it")
     name, form = _form(site, ui["schema"], entries) if "schema" in ui else ("", None)
     if form is None:
         open_task["schema"] = Literal({"type": "object" if "schema" in ui else ["object", "null"]})

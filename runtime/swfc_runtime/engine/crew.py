@@ -36,11 +36,6 @@ class Crew:
         runner = self.runners[run_id] = Runner(self._shop, run_id, saved, dequeue)
         runner.task.add_done_callback(lambda _: self._remove(run_id, runner))
 
-    async def take_up(self, run_id: str) -> None:
-        """Run it here, unless it has ended or a process has it."""
-        if await self._store.write(runs.claim, run_id):
-            self.add(run_id)
-
     def poke(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:
             if run_id in self.runners:
@@ -77,10 +72,14 @@ class Crew:
                 _log.warning("The run %r was set aside: %s", run_id, reason)
 
     async def _recover(self) -> None:
-        found = await self._store.read(runs.orphans)
-        # A full disk or a lost connection may have passed.
-        wanted = (each for each in found if isinstance(self.stuck.get(each), StoreError | None))
-        await asyncio.gather(*(self.take_up(run_id) for run_id in wanted if run_id not in self.runners))
+        # A full disk or a lost connection may have passed, and kept the run from being let go.
+        for run_id in [run_id for run_id, reason in self.stuck.items() if type(reason) is StoreError]:
+            if await self._store.write(runs.is_own, run_id) and run_id in self.stuck:
+                self.add(run_id)
+            self.stuck.pop(run_id, None)
+        found = [each for each in await self._store.read(runs.orphans) if each not in self.stuck]
+        for run_id in await self._store.write(runs.claim_all, found) if found else ():
+            self.add(run_id)
 
     async def _watch(self) -> None:
         for number in count(1):

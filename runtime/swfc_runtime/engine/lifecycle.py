@@ -3,7 +3,7 @@
 import logging
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..errors import Json
 from ..stores.journal import Entry
@@ -14,15 +14,16 @@ from ..times import iso_time
 class Lifecycle:
     """Each event's `subject` is the run's id, and its `source` the workflow."""
 
-    def __init__(self, run: Run, listener: Callable[[Json], None]) -> None:
+    def __init__(self, run: Run, listener: Callable[[Json], None], past: Iterable[Entry] = ()) -> None:
         self._run = run
-        self._listener = listener
+        self._listener: Callable[[Json], None] | None = None
         self._name = f"{run.definition['name']}-{run.id}.{run.definition['namespace']}"
         self._open: dict[int, str] = {}
         self._faulted: set[str] = set()
         self._listening: set[int] = set()
-        self._error: Json = None
-        self.final_error: Json = None
+        for entry in past:
+            self.on_entry(entry)
+        self._listener = listener
 
     def workflow(self, what: str, at: float | None = None, **data: Json) -> None:
         self._publish("workflow", what, at or time.time(), {"name": self._name, **data})
@@ -32,8 +33,6 @@ class Lifecycle:
         match entry["is"]:
             case "begin":
                 self.workflow("started", at, definition=self._run.definition)
-            case "answer":
-                self._error = entry.get("error")
             case "start" if "filters" in entry and "visit" in entry and entry["visit"] not in self._listening:
                 self._listening.add(entry["visit"])
                 self.workflow("correlation-started", at)
@@ -62,7 +61,7 @@ class Lifecycle:
         self._listening.discard(visit)
         if status == "faulted":
             self._faulted.add(reference)
-            self._task(status, at, reference, error=entry.get("error") or self.final_error or self._error)
+            self._task(status, at, reference, error=entry.get("error"))
         else:
             # The specification has no event for a task whose condition is false.
             self._task("completed" if status == "skipped" else status, at, reference)
@@ -71,6 +70,8 @@ class Lifecycle:
         self._publish("task", what, at, {"workflow": self._name, "task": reference, **data})
 
     def _publish(self, of: str, what: str, at: float, data: dict[str, Json]) -> None:
+        if self._listener is None:
+            return
         event = {
             "specversion": "1.0",
             "id": str(uuid.uuid4()),

@@ -87,7 +87,7 @@ class Runner:
             saved = await shop.around.store.read(journal.load, self._id)
         code = await shop.library.stored(shop.around.store, saved.code)
         lifecycle = self._lifecycle = (
-            None if shop.on_lifecycle is None else Lifecycle(saved.run, shop.on_lifecycle)
+            None if shop.on_lifecycle is None else Lifecycle(saved.run, shop.on_lifecycle, saved.entries)
         )
         on_entry = None if lifecycle is None else lifecycle.on_entry
         session = self.session = JournalSession(
@@ -100,9 +100,7 @@ class Runner:
         del saved  # A run that waits keeps no copy of its journal.
         await session.hold()
         status, outcome = await self._outcome(code, given, secrets, session)
-        if lifecycle is not None:
-            lifecycle.final_error = outcome.get("error")
-        # From here on, to stop would lose nothing but the telling.
+        # From here on, a stop would only keep the end from being told.
         self._stopping = True
         try:
             await session.end(status, outcome)

@@ -84,7 +84,7 @@ def _standing(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def _before_the_fault(entries: list[Entry]) -> list[Entry]:
-    """Takes back the last answer if it is an error or a timeout. A call that succeeded is never taken back."""
+    """Takes back the last answer if it is an error or a timeout, and never a call that succeeded."""
     last = max((index for index, entry in enumerate(entries) if entry["is"] == "answer"), default=-1)
     failed = entries[last]["key"] if last >= 0 and entries[last].keys() & {"error", "timeout"} else None
     lasting = ("result", "stop") if failed else ("result", "stop", "value")

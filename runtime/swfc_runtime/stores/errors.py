@@ -11,6 +11,10 @@ class StoreError(EngineError):
     """The store cannot be opened, read or written."""
 
 
+class Damaged(StoreError):
+    """The store holds something that swfc did not write. To try again will not help."""
+
+
 class NotFound(EngineError):
     """There is no such run, or no such task."""
 

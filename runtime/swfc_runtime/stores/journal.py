@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import Json
 from . import inbox, runs
 from .database import Database, decode, encode
-from .errors import Conflict, StoreError
+from .errors import Conflict, Damaged
 
 Entry = dict[str, Json]
 
@@ -40,7 +40,7 @@ def read(db: Database, run_id: str) -> tuple[int, list[Entry]]:
     entries = []
     for number, (page, checksum, text) in enumerate(rows):
         if (page, checksum) != (number, zlib.crc32(text.encode())):
-            raise StoreError(f"The store is damaged: the journal of the run {run_id!r} has been altered")
+            raise Damaged(f"The store is damaged: the journal of the run {run_id!r} has been altered")
         entries += decode(text)
     return len(rows), entries
 
@@ -48,6 +48,10 @@ def read(db: Database, run_id: str) -> tuple[int, list[Entry]]:
 def load(db: Database, run_id: str) -> Saved:
     code, given = runs.row_of(db, run_id, "code, arguments")
     return Saved(runs.get(db, run_id), code, decode(given), *read(db, run_id), inbox.arrivals(db, run_id, 0))
+
+
+def _pages(db: Database, run_id: str) -> int:
+    return int(db.execute("SELECT COALESCE(MAX(page), -1) + 1 FROM swfc_journal WHERE run = ?", run_id)[0][0])
 
 
 def _add_page(db: Database, run_id: str, page: int, entries: list[str]) -> None:
@@ -62,6 +66,9 @@ def commit(
     status, owner, news = runs.row_of(db, run_id, "status, owner, news")
     if owner != db.owner():
         raise Conflict(f"Another process has taken over the run {run_id!r}")
+    if change.status is None and page != _pages(db, run_id):
+        # An owner that lets go writes once more, without knowing how its last commit went.
+        raise Conflict(f"An earlier commit of the run {run_id!r} failed")
     if change.entries:
         _add_page(db, run_id, page, change.entries)
     if news:
@@ -83,8 +90,7 @@ def commit(
 def _note(db: Database, run_id: str, kind: str, **fields: Json) -> None:
     """Add an entry to the journal of a run that nobody has. An owner adds its own."""
     if not db.is_alive(runs.row_of(db, run_id, "owner")[0]):
-        ((pages,),) = db.execute("SELECT COUNT(*) FROM swfc_journal WHERE run = ?", run_id)
-        _add_page(db, run_id, pages, [encode({"is": kind, "at": time.time(), **fields})])
+        _add_page(db, run_id, _pages(db, run_id), [encode({"is": kind, "at": time.time(), **fields})])
 
 
 def suspend(db: Database, run_id: str) -> bool:

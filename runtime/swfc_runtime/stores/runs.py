@@ -1,13 +1,13 @@
 """Runs, their code and their owners. Only its owner moves a run; anybody may leave news for it."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Json
 from .database import Database, decode, digest, encode
-from .errors import Conflict, NotFound, StoreError
+from .errors import Conflict, Damaged, NotFound
 
 STATUSES = ("pending", "running", "waiting", "suspended", "completed", "faulted", "cancelled")
 ENDED = STATUSES[4:]
@@ -87,7 +87,7 @@ def source(db: Database, code: str) -> str:
     for (text,) in db.execute("SELECT source FROM swfc_code WHERE digest = ?", code):
         if digest(found := decode(text)) == code:
             return str(found)
-    raise StoreError("The store is damaged: the code of a run is missing or altered")
+    raise Damaged("The store is damaged: the code of a run is missing or altered")
 
 
 def claim(db: Database, run_id: str) -> bool:
@@ -99,8 +99,19 @@ def claim(db: Database, run_id: str) -> bool:
     return True
 
 
+def claim_all(db: Database, run_ids: Iterable[str]) -> list[str]:
+    """Those that were free."""
+    sql = "SELECT 1 FROM swfc_runs WHERE id = ?"
+    return [run_id for run_id in run_ids if db.execute(sql, run_id) and claim(db, run_id)]
+
+
 def release(db: Database, run_id: str) -> None:
     db.execute("UPDATE swfc_runs SET owner = '' WHERE id = ? AND owner = ?", run_id, db.owner())
+
+
+def is_own(db: Database, run_id: str) -> bool:
+    sql = "SELECT 1 FROM swfc_runs WHERE id = ? AND owner = ? AND ended IS NULL"
+    return bool(db.execute(sql, run_id, db.owner()))
 
 
 def is_elsewhere(db: Database, run_id: str) -> bool:

@@ -11,6 +11,7 @@ from swfc.compiler import Options, check_text
 from swfc_runtime import CallSettings, WorkflowError
 from swfc_runtime.engine import Conflict, NotFound, Rejected, RunCancelled
 from swfc_runtime.hosts.temporal import Service, TemporalEngine, replayer
+from tests.mock_server import Reply, mock_server
 from tests.temporal.queues import ended, events, until
 from tests.workflows import event, load, source
 
@@ -113,6 +114,22 @@ async def test_runs_are_listed_by_workflow_and_status(engine):
     assert await engine.publish(event("approved", 1)) == [waiting]
 
 
+async def test_secrets_can_depend_on_the_module(temporal):
+    with mock_server() as server:
+        server.on("GET", "/", Reply(json="ok"))
+        text = f"""
+        use: {{secrets: [token]}}
+        do: [{{a: {{call: http, with: {{method: get, endpoint: {{uri: '{server.url}/', authentication: {{bearer: {{use: token}}}}}}}}}}}}]
+        """
+        trusted, uploaded = load(text), load(text.replace("{a:", "{b:"))
+        service = Service(secrets=lambda module: {"token": "hunter2"} if module is trusted else {})
+        async with TemporalEngine(temporal.client, service, task_queue=temporal.name) as engine:
+            assert await engine.result(await engine.start(trusted, {})) == "ok"
+            with pytest.raises(WorkflowError, match="not supplied"):
+                await engine.result(await engine.start(uploaded, {}))
+    assert len(server.requests) == 1
+
+
 async def test_what_is_unknown_or_invalid_is_refused(engine):
     for method in (
         engine.status,
@@ -162,6 +179,14 @@ async def test_open_tasks_are_listed_checked_and_completed_once(engine):
         await engine.complete(run, second["key"], {"days": 3})
     history = await engine.client.get_workflow_handle(run).fetch_history()
     await replayer(Service([module])).replay_workflow(history)
+
+
+async def test_a_completion_that_waits_for_a_worker_can_be_cancelled(temporal):
+    engine = TemporalEngine(temporal.client, Service(), task_queue=temporal.name)
+    run = await engine.start(load(FORM), {})
+    assert (await engine.status(run)).status == "pending"
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(engine.complete(run, "key", {}), 0.1)
 
 
 async def test_any_client_completes_a_task_by_update_and_never_by_signal(temporal):

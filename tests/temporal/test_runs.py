@@ -7,6 +7,7 @@ import pytest
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
 from swfc_runtime import WorkflowError, idempotency_key
+from swfc_runtime.engine import RunCancelled
 from swfc_runtime.hosts.temporal import Service, replayer
 from tests.mock_server import Reply, mock_server
 from tests.temporal.queues import ended, events, until, waiting
@@ -114,6 +115,15 @@ async def test_cancelling_stops_the_call(temporal):
         await run.cancel()
         await asyncio.wait_for(stopped.wait(), 60)
     assert (await run.describe()).status == WorkflowExecutionStatus.CANCELED
+
+
+async def test_cancelling_stops_a_loop_that_never_waits(temporal):
+    async with temporal.serving("do: [{again: {set: {n: '${ .n + 1 }'}, then: again}}]"):
+        run = await temporal.start({"n": 0})
+        await until(lambda: events(run, "activity_task_completed"))
+        await run.cancel()
+        with pytest.raises(RunCancelled):
+            await ended(run)
 
 
 async def test_a_call_that_overruns_its_timeout_loses_even_if_it_is_heard_of_first(temporal):

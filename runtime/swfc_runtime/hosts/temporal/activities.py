@@ -8,7 +8,7 @@ from typing import Any
 
 from temporalio import activity
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from ... import calls
 from ...calls.context import CallContext, Resources
@@ -25,10 +25,11 @@ _CACHED_RUNS = 1000
 
 def performer(service: Service, resources: Resources) -> Callable[..., Any]:
     """One activity for every type, so that a type can be the name of a function."""
-    secrets = service.secrets or {}
 
     @lru_cache(_CACHED_RUNS)
-    def context_of(run: str, execution: str) -> CallContext:
+    def context_of(run: str, execution: str, code: str) -> CallContext:
+        if (secrets := service.secrets_of(code)) is None:
+            raise ApplicationError("This worker lacks the code that started the run")
         return CallContext(resources, service.bound, secrets, run, durable=True)
 
     @activity.defn(dynamic=True)
@@ -39,11 +40,17 @@ def performer(service: Service, resources: Resources) -> Callable[..., Any]:
             raise ApplicationError(f"This worker has no function bound to {effect['args']['name']!r}")
         # Keys repeat after a run continues as new, and when an id is used again.
         effect["key"] = f"{info.workflow_run_id}{effect['key']}"
-        context = context_of(info.workflow_id or "", info.workflow_run_id or "")
+        context = context_of(info.workflow_id or "", info.workflow_run_id or "", effect["code"])
         started = time.monotonic()
         beating = asyncio.create_task(_beat(min(1, service.heartbeat_timeout / 4)))
         try:
             answer = await _answer(effect, context, service)
+        except asyncio.CancelledError:
+            why = activity.cancellation_details()
+            if why is not None and (why.cancel_requested or why.paused or why.reset):
+                raise
+            # The run has ended, or this worker does. Neither is worth the SDK's warning and traceback.
+            raise ApplicationError("The call was stopped", category=ApplicationErrorCategory.BENIGN) from None
         finally:
             beating.cancel()
         seconds = time.monotonic() - started
@@ -53,7 +60,7 @@ def performer(service: Service, resources: Resources) -> Callable[..., Any]:
             problem = answer["error"]
         except Fault as fault:
             problem = fault.problem
-        masked = redacted(Fault.of(problem), secrets)
+        masked = redacted(Fault.of(problem), context.secrets)
         problem = problem | {name: getattr(masked, name) for name in ("title", "detail") if name in problem}
         raise failure(problem | {"seconds": seconds}, str(masked), expected=True)
 
@@ -72,7 +79,8 @@ async def _answer(effect: Effect, context: CallContext, service: Service) -> Ans
         case "checkpoint":
             return {"value": effect["args"]["stride"]}
         case "sleep" | "timeout":
-            return {"value": await asyncio.sleep(effect["args"]["seconds"])}
+            await asyncio.sleep(effect["args"]["seconds"])
+            return {"value": None}
         case "emit":
             event, queue = effect["args"]["event"], activity.info().task_queue
             sender = context.run_id.partition(CHILD)[0]

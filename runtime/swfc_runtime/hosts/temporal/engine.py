@@ -49,6 +49,9 @@ _REFUSALS = {kind.__name__: kind for kind in (Conflict, NotFound)}
 class TemporalEngine:
     """Steers the runs of one task queue. Inside `async with`, it is also one of that queue's workers."""
 
+    queued = 0
+    """Runs wait for their first turn on the server, not here."""
+
     def __init__(
         self, client: Client, service: Service, *, task_queue: str = TASK_QUEUE, grace: float = 10
     ) -> None:
@@ -65,6 +68,10 @@ class TemporalEngine:
 
     async def __aexit__(self, *exception: Any) -> None:
         await self._serving.__aexit__(*exception)
+
+    def add(self, module: ModuleType) -> None:
+        """Serve a module without starting it, so that the runs which it started earlier can go on."""
+        self.service.add(module)
 
     # Starting and steering
 
@@ -173,6 +180,9 @@ class TemporalEngine:
                 await self._handle(run_id).execute_update("complete", args=arguments, rpc_timeout=_PATIENCE)
             return
         except WorkflowUpdateRPCTimeoutOrCancelledError:
+            # The SDK also reports this task's own cancellation so, and that has to go on.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             raise StoreError(f"No worker answers for the run {run_id!r}") from None
         except WorkflowUpdateFailedError as error:
             cause = error.cause
@@ -230,19 +240,16 @@ class TemporalEngine:
         given = await self.client.data_converter.decode(
             first.workflow_execution_started_event_attributes.input.payloads
         )
-        input, options = (given[index] if index < len(given) else {} for index in range(2))
-        return {
-            "input": input,
-            "context": options.get("context") if isinstance(options, dict) else None,
-        } | trail
+        options = given[1] if len(given) > 1 and isinstance(given[1], dict) else {}
+        return {"input": given[0] if given else {}, "context": options.get("context")} | trail
 
     async def _run(self, found: WorkflowExecution) -> Run:
         """What the server knows without a worker."""
         mark = code_of(found)
         known = await found.memo_value("swfc", None) or {}
-        code = next((code for code in self.service.codes if code.id == mark), None)
+        code = self.service.with_id(mark)
         unknown = {"namespace": None, "name": found.workflow_type, "version": None}
-        definition = known.get("definition") or (code.definition if code else unknown)
+        definition: Json = known.get("definition") or (code.definition if code else unknown)
         name = (found.status or WorkflowExecutionStatus.RUNNING).name.title().replace("_", "")
         unfinished = "running" if mark else "pending"
         return Run(

@@ -46,7 +46,7 @@ class Run:
     async def run(self, arguments: Sequence[RawValue]) -> RawValue:
         code, definition = self._choose()
         self._code = self._session.code = code
-        ending = None
+        secrets, ending = self.service.secrets_of(code.id), None
         try:
             if self._bad_start is not None:
                 raise self._bad_start
@@ -54,7 +54,7 @@ class Run:
                 definition,
                 self._input,
                 self.service.bound,
-                self.service.secrets,
+                secrets,
                 self._options.get("context"),
                 self._session,
             )
@@ -67,7 +67,7 @@ class Run:
             error = raised
             if not is_error(raised, "WorkflowError"):
                 # Temporal would try again until the code is mended, but a run keeps its code.
-                detail = masked(str(raised), dict(self.service.secrets or {}))
+                detail = masked(str(raised), dict(secrets or {}))
                 error = WorkflowError(
                     definition.error_types + "runtime", title=type(raised).__name__, detail=detail
                 )
@@ -199,7 +199,8 @@ def _are_events(value: Json) -> bool:
 
 def _read(arguments: Sequence[RawValue]) -> tuple[Json, dict[str, Json]]:
     values = [unpacked(argument, "An argument of the run") for argument in arguments]
-    input, options = (values[index] if index < len(values) else {} for index in range(2))
+    input = values[0] if values else {}
+    options = values[1] if len(values) > 1 else {}
     if len(values) > 2 or not isinstance(options, dict) or options.keys() - _OPTIONS:
         wanted = " and ".join(f"`{name}`" for name in sorted(_PUBLIC_OPTIONS))
         raise Fault("validation", f"A run takes its input, and then at most one object with {wanted}")

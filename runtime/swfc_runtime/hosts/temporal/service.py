@@ -82,7 +82,8 @@ class Service:
     modules: Iterable[ModuleType] = ()
     """Generated modules, or built packages."""
     functions: Functions | None = None
-    secrets: Secrets | None = None
+    secrets: Secrets | Callable[[ModuleType], Secrets] | None = None
+    """The same for all runs, or those that each module may use."""
     settings: CallSettings = field(default_factory=CallSettings)
     activity_queue: str | None = None
     """Where functions that are not bound go."""
@@ -108,6 +109,7 @@ class Service:
         if known := [code for code in self.codes if code.module is module]:
             return known[0]
         code = Code(module)
+        code = self.with_id(code.id) or code
         if self.functions is not None:
             self.bound.update(_bindings(code.main, self.functions))
         # A new list, since workflow threads may be reading the old one.
@@ -118,7 +120,16 @@ class Service:
     def refusal(self, workflow: dict[str, Json]) -> dict[str, Json] | None:
         if self.activity_queue:
             workflow = {**workflow, "functions": []}
-        return calls.refusal(workflow, CallContext(Resources(self.settings), self.bound, self.secrets or {}))
+        return calls.refusal(workflow, CallContext(Resources(self.settings), self.bound, {}))
+
+    def with_id(self, id: str | None) -> Code | None:
+        return next((code for code in self.codes if code.id == id), None)
+
+    def secrets_of(self, id: str) -> Secrets | None:
+        """None if they depend on a module that this worker lacks."""
+        if not callable(self.secrets):
+            return self.secrets or {}
+        return None if (code := self.with_id(id)) is None else self.secrets(code.module)
 
     def named(self, name: str) -> list[Code]:
         return [code for code in self.codes if name in code.names]

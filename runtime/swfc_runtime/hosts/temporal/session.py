@@ -175,7 +175,7 @@ class TemporalSession:
         self._commands += 1
         if effect["kind"] == "workflow":
             return commands.child(effect, self._commands, self.code, self._depth)
-        return commands.activity(effect, self._commands, self._service)
+        return commands.activity({**effect, "code": self.code.id}, self._commands, self._service)
 
     def _send_held(self) -> None:
         total = sum(self._sizes.values()) if self._held else 0

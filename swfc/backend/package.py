@@ -40,7 +40,13 @@ _DISTRIBUTIONS = {
 _FETCHING = (f"{RUNTIME}.calls.documents", f"{RUNTIME}.calls.yaml_documents")
 
 # The effects that fetch a part only if they have this argument. Otherwise the part is embedded.
-_REMOTE_PARTS = {"openapi": ["document"], "script": ["script", "source"], "service": ["document"]}
+_REMOTE_PARTS = {
+    "publish": ["document"],
+    "subscribe": ["document"],
+    "openapi": ["document"],
+    "script": ["script", "source"],
+    "service": ["document"],
+}
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class RunRequest:
     on_effect: Callable[[dict[str, Any]], None] | None
     """Takes each effect as it starts."""
     on_emit: Callable[[Any], None] | None
+    bus: str | None = None
     activity_queue: str | None = None
     on_open_task: Callable[[dict[str, Any]], Awaitable[Any]] | None = None
     """Gives the data that completes an open task, or raises `WorkflowWaiting` to leave it open."""

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from swfc_runtime import CallSettings, MemoryHost, WorkflowError, WorkflowWaiting
+from swfc_runtime import MemoryHost, WorkflowError, WorkflowWaiting
 
 from ..compiler import Options, Program
-from . import forms, inputs
+from . import calling, forms, inputs
 from .outcome import EXIT_CODES, Outcome, json_bytes
 from .request import RunRequest
 from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
@@ -27,15 +27,15 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
     "--input", metavar="DATA", default="{}", help="JSON or YAML text, @FILE, or - for standard input."
 )
 @click.option("--context", metavar="DATA", help="What the context starts as, given like the input.")
-@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
 @click.option("--events", type=FILE, help="CloudEvents, one a line, all there from the start.")
-@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
 @click.option("--record", type=_NEW_FILE, help="Write what happened here, as JSON.")
-@click.option("--allow-run", is_flag=True, help="Let the workflow start processes.")
+@calling.options
+@calling.bus
 @click.option(
-    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
+    "--store",
+    metavar="FILE.db|URL",
+    help="Run durably, on this SQLite file, or PostgreSQL or MySQL database.",
 )
-@click.option("--store", metavar="FILE.db", help="Run durably, on this SQLite file.")
 @click.option(
     "--temporal", metavar="HOST:PORT", help="Run on this Temporal server, with a worker of its own."
 )
@@ -86,6 +86,8 @@ def _check_usage(options: dict[str, Any]) -> None:
         raise click.UsageError("a run is kept either by --store or by --temporal")
     if options["run_id"] is not None and not (options["store"] or options["temporal"]):
         raise click.UsageError("--id names a durable run: add --store or --temporal")
+    if options["bus"] and options["temporal"]:
+        raise click.UsageError("--bus does not work with --temporal, where events are signals: use --store")
     if options["activity_queue"] and not options["temporal"]:
         raise click.UsageError("--activity-queue needs --temporal")
     if options["record"] and not options["record"].parent.is_dir():
@@ -122,12 +124,9 @@ def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> Run
         program=program,
         input=inputs.data("--input", options["input"]),
         context=None if options["context"] is None else inputs.data("--context", options["context"]),
-        secrets=options["secrets"] and inputs.secrets(options["secrets"]),
-        functions=options["bind"] and inputs.functions(options["bind"]),
+        **calling.keywords(options),
         events=inputs.events(options["events"]) if options["events"] else [],
-        settings=CallSettings(
-            allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"])
-        ),
+        bus=options["bus"],
         on_task=tell_all if on_task else None,
         on_effect=on_effect,
         on_open_task=forms.ask if forms.has_terminal() else None,

@@ -6,10 +6,6 @@ from swfc.source.rendering import render
 from tests.workflows import diagnostics
 
 
-def found(text):
-    return [each for each in diagnostics(text) if each.code != "not-performed"]
-
-
 def task(body):
     return f"do:\n  - a:\n      {body}"
 
@@ -61,7 +57,7 @@ def switch(first):
     ],
 )
 def test_a_slip(text, line, code, words):
-    (slip,) = found(text)
+    (slip,) = diagnostics(text)
     assert (slip.severity, slip.line, slip.code) == ("warning", line, code)
     assert words in f"{slip.message} {slip.hint}"
 
@@ -82,13 +78,13 @@ def test_a_slip(text, line, code, words):
     ],
 )
 def test_a_literal_credential_is_reported_but_not_shown(text):
-    (slip,) = found(text)
+    (slip,) = diagnostics(text)
     assert slip.code == "literal-secret"
     assert "hunter2" not in render([slip])
 
 
 def test_no_other_diagnostic_quotes_a_credential():
-    both = found(http("body: {user: .user, password: hunter2}"))
+    both = diagnostics(http("body: {user: .user, password: hunter2}"))
     assert [each.code for each in both] == ["bare-path", "literal-secret"]
     assert "hunter2" not in render(both)
 
@@ -118,4 +114,4 @@ def test_no_other_diagnostic_quotes_a_credential():
     ],
 )
 def test_no_slip(text):
-    assert found(text) == []
+    assert diagnostics(text) == []

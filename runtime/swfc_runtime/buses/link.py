@@ -51,7 +51,7 @@ class Address:
 
 
 class Link:
-    """Raises `ValueError` for a URL that names no bus. No message repeats the URL, which may hold a password."""
+    """A URL that names no bus is a `ValueError`. No message repeats it, since it may hold a password."""
 
     def __init__(self, url: str) -> None:
         address = _address(url)
@@ -97,9 +97,8 @@ class Link:
         await self._bus.publish(event)
 
     async def aclose(self) -> None:
-        if self.is_open:
-            self.is_open = False
-            await self._bus.aclose()
+        self.is_open = False
+        await self._bus.aclose()
 
     def _remember(self, identity: int) -> None:
         self._seen[identity] = None

@@ -10,6 +10,7 @@ from .context import CallContext, set_idempotency_key
 
 PERFORMERS = {
     "a2a": ("a2a", "perform"),
+    "channel": ("catalog", "channel"),
     "container": ("containers", "perform"),
     "function": ("functions", "perform"),
     "grpc": ("grpc", "perform"),
@@ -17,12 +18,16 @@ PERFORMERS = {
     "log": ("log", "perform"),
     "mcp": ("mcp", "perform"),
     "mcp-stdio": ("mcp", "perform"),
+    "message": ("asyncapi", "message"),
     "openapi": ("openapi", "perform"),
+    "publish": ("asyncapi", "publish"),
     "rego": (".policies.rego", "perform"),
     "schema": ("documents", "fetch_schema"),
     "script": ("process", "script"),
     "service": ("services", "perform"),
     "shell": ("process", "shell"),
+    "subscribe": ("asyncapi", "subscribe"),
+    "unsubscribe": ("asyncapi", "unsubscribe"),
 }
 
 PROCESSES = frozenset({"container", "script", "shell", "mcp-stdio"})
@@ -32,7 +37,7 @@ async def answer(effect: Effect, context: CallContext) -> Answer:
     kind, key = effect["kind"], effect["key"]
     try:
         if kind not in PERFORMERS:
-            raise Fault("configuration", f"This version of swfc checks `{kind}` but cannot perform it")
+            raise Fault("configuration", f"This host does not know the effect `{kind}`: upgrade swfc")
         module, function = PERFORMERS[kind]
         perform = getattr(import_module(f".{module}", __package__), function)
         unique = str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps([context.run_id, key])))

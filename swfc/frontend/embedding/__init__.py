@@ -1,6 +1,7 @@
 """Embedding the local documents that a workflow names, so that its module stands alone."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from swfc_runtime.uris import is_remote
 
 from ...source.diagnostics import Report
 from ...source.nodes import Node
+from .channels import embed_channel
 from .files import Files
 from .operations import check_parameters, embed_operation
 from .protos import IsComputed, Proto
@@ -69,6 +71,11 @@ class Folder:
         self._protos[path].check(service, method, arguments, computed, trial if lenient else self._report)
         self._report.add_as_warnings(trial)
         return self._protos[path].embedded
+
+    def channel(self, uri: Node, call: Mapping[str, Node], computed: IsComputed) -> dict[str, Any] | None:
+        """The operation of an AsyncAPI call, which is checked against it."""
+        path = self.find(uri, required=False)
+        return embed_channel(self._files, path, uri, call, computed) if path else {"missing": uri.value}
 
     def operation(self, uri: Node, operation_id: Node) -> dict[str, Any] | None:
         path = self.find(uri)

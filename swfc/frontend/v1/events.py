@@ -32,15 +32,17 @@ def emit(task: Task) -> ir.Block:
 
 
 @dataclass(frozen=True)
-class _Filter:
-    fixed: Expr
+class Filter:
+    fixed: Literal
     """The part without expressions, by which the host picks events."""
     tests: tuple[Expr, ...]
+    keys: Expr | None
+    """What must agree with the events taken before."""
 
 
 @dataclass(frozen=True)
-class _Strategy:
-    filters: list[_Filter]
+class Strategy:
+    filters: list[Filter]
     needs_all: bool = False
     until: Node | None = None
 
@@ -65,6 +67,17 @@ class Iterator:
         after = site.providing(output=variable(lambda: DATA))
         output = stages.output(after, entries.get("output"), f"{task.name} item")
         self.body = (*tasks, *done.here(), *output, *stages.export(after, entries.get("export"), task.name))
+
+    def step(self, item: Expr, heard: Local, done: Target) -> ir.Block:
+        """Passes one item through the tasks, and adds what they give to `heard`."""
+        return (
+            ir.Assign(self.index, Pipe(heard, Call("length"))),
+            ir.Assign(self.item, item),
+            ir.Assign(DATA, self.item),
+            *self.body,
+            ir.Assign(None, Intrinsic("append", (DATA,), heard)),
+            *([build.when(self.left, *done.jump())] if self.can_leave else []),
+        )
 
 
 def listen(task: Task) -> ir.Block:
@@ -93,14 +106,7 @@ def listen(task: Task) -> ir.Block:
     read = wait.event if whole else build.field(wait.event, "data")
     keep: ir.Block = (ir.Assign(None, Intrinsic("append", (read,), heard)),)
     if iterator is not None:
-        keep = (
-            ir.Assign(iterator.index, Pipe(heard, Call("length"))),
-            ir.Assign(iterator.item, read),
-            ir.Assign(DATA, iterator.item),
-            *iterator.body,
-            ir.Assign(None, Intrinsic("append", (DATA,), heard)),
-            *([build.when(iterator.left, *done.jump())] if iterator.can_leave else []),
-        )
+        keep = iterator.step(read, heard, done)
         wait.flags += [iterator.left] * iterator.can_leave
 
     strategies = [wanted] if closing is None else [wanted, closing]
@@ -140,6 +146,12 @@ def listen(task: Task) -> ir.Block:
     )
 
 
+def read_strategy(site: Site, node: Node, *, closing: bool = False) -> tuple[Local, Strategy]:
+    """For use outside a `listen`. Also gives the variable in which its filters expect the event."""
+    wait = _Wait(site, Kept(DATA))
+    return wait.event, wait.strategy(node, closing=closing)
+
+
 def check_strategy(site: Site, node: Node) -> None:
     wait = _Wait(site, Kept(DATA))
     if (until := wait.strategy(node).until) is not None:
@@ -155,23 +167,25 @@ class _Wait:
         self.take = ir.Assign(None, Intrinsic("take", (), self.listener))
         self.flags: list[Local] = []
 
-    def strategy(self, node: Node, *, closing: bool = False) -> _Strategy:
+    def strategy(self, node: Node, *, closing: bool = False) -> Strategy:
         fields = self._site.fields
         entries = fields.mapping(node, ("one", "any", "all") if closing else ("one", "any", "all", "until"))
         kind = fields.one_key(node, entries, ("one", "any", "all"))
         if kind is None:
-            return _Strategy([])
+            return Strategy([])
         if "until" in entries and kind != "any":
             fields.clash("until", entries.pop("until"), kind, "`until` goes with `any`")
         nodes = [entries[kind]] if kind == "one" else fields.items(entries[kind])
-        return _Strategy([self._filter(each) for each in nodes], kind == "all", entries.get("until"))
+        return Strategy([self._filter(each) for each in nodes], kind == "all", entries.get("until"))
 
-    def arms(self, strategy: _Strategy, *, alone: bool) -> tuple[tuple[ir.Arm, ...], Expr | None]:
+    def arms(self, strategy: Strategy, *, alone: bool) -> tuple[tuple[ir.Arm, ...], Expr | None]:
         """An arm for each filter, or none if any event will do; and the test of whether all have been met."""
         counted = strategy.needs_all and len(strategy.filters) > 1
         arms, flags = [], []
         for number, each in enumerate(strategy.filters, 1):
             tests = [*([] if alone else [check("matches", self.event, each.fixed)]), *each.tests]
+            if each.keys is not None:
+                tests.append(check("correlates", each.keys, receiver=self.listener))
             if counted:
                 flags.append(self._site.local(f"has {number}"))
                 tests.insert(0, Not(flags[-1]))
@@ -185,7 +199,7 @@ class _Wait:
             arms = [ir.Arm(either, ())]
         return tuple(arms), build.all_of(flags)
 
-    def _filter(self, node: Node) -> _Filter:
+    def _filter(self, node: Node) -> Filter:
         fields = self._site.fields
         entries = fields.mapping(node, ("with", "correlate"), ["with"])
         tests: list[Expr] = []
@@ -199,9 +213,7 @@ class _Wait:
                 tests.append(check("is_expected", key, value(self._site, parts["expect"], on_input)))
             else:
                 shared[name] = key
-        if shared:
-            tests.append(check("correlates", build.record(shared), receiver=self.listener))
-        return _Filter(Literal(fixed), tuple(tests))
+        return Filter(Literal(fixed), tuple(tests), build.record(shared) if shared else None)
 
     def _fixed(self, wanted: dict[str, Node], actual: Expr, tests: list[Expr]) -> dict[str, object]:
         """The filter without its expressions. Those go to `tests`, each with its attribute as `.`."""

@@ -1,25 +1,19 @@
-"""Calls by protocol, and the arguments of AsyncAPI and gRPC."""
+"""Calls by protocol, and the arguments of gRPC."""
 
 import json
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from ...expressions.tree import Expr, Literal
-from ...ir import build
 from ...ir import nodes as ir
-from ...ir.build import DATA, NULL
+from ...ir.build import NULL
 from ...source.nodes import Node
-from . import agent_calls, events
+from . import agent_calls, asyncapi
 from .authentication import authentication
-from .resources import locate, resource
-from .shapes import Shape, anything, count, fields_of, mapping, one_of, record, text, typed
-from .site import Site, Task
-from .values import duration, expression
-
-_BROKERS = (
-    "amqp amqp1 anypointmq googlepubsub http ibmmq jms kafka mercure mqtt mqtt5 nats pulsar redis sns "
-    "solace sqs stomp ws"
-)
+from .performing import performing as performing
+from .resources import locate
+from .shapes import Shape, count, record, text, typed
+from .site import Task
 
 _GRPC: dict[str, Shape] = {
     "service": record(
@@ -53,65 +47,13 @@ def _grpc(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
     return "grpc", {"proto": proto or NULL, **fields}
 
 
-def _on_each_message(site: Site, node: Node) -> Expr:
-    expression(site, node)
-    return NULL
-
-
-def _asyncapi(task: Task, node: Node) -> tuple[str, dict[str, Expr]]:
-    task.site.unit.not_performed(task.entries["call"], "`call: asyncapi`")
-
-    def foreach(site: Site, iterator: Node) -> Expr:
-        events.Iterator(task, iterator, ("with", "subscription", "foreach"))
-        return NULL
-
-    consume = {"for": duration, "amount": count, "while": _on_each_message, "until": _on_each_message}
-    subscription: dict[str, Shape] = {
-        "filter": _on_each_message,
-        "consume": record(consume, (), ("amount", "while", "until")),
-        "foreach": foreach,
-    }
-    return "asyncapi", fields_of(
-        task.site,
-        node,
-        {
-            "document": resource,
-            "channel": text,
-            "operation": text,
-            "server": record({"name": text, "variables": mapping}, ["name"]),
-            "protocol": one_of(*_BROKERS.split()),
-            "message": record({"payload": anything, "headers": mapping}),
-            "subscription": record(subscription, ["consume"]),
-            "authentication": authentication,
-        },
-        ["document"],
-        ("channel", "operation"),
-        ("message", "subscription"),
-    )
-
-
-# Each gives the kind of the effect, and its arguments.
-CALLS: dict[str, Callable[[Task, Node], tuple[str, dict[str, Expr]]]] = {
-    "asyncapi": _asyncapi,
-    "grpc": _grpc,
-    "a2a": agent_calls.a2a,
-    "mcp": agent_calls.mcp,
+CALLS: dict[str, Callable[[Task, Node], ir.Block]] = {
+    "asyncapi": asyncapi.call,
+    "grpc": lambda task, node: performing(task, *_grpc(task, node)),
+    "a2a": lambda task, node: performing(task, *agent_calls.a2a(task, node)),
+    "mcp": lambda task, node: performing(task, *agent_calls.mcp(task, node)),
 }
 
 
 def call(task: Task, name: str, arguments: Node) -> ir.Block:
-    return performing(task, *CALLS[name](task, arguments))
-
-
-def performing(task: Task, kind: str, fields: dict[str, Expr]) -> ir.Block:
-    """The call, which also gives `$authorization` if the task reads that."""
-    if not task.authorization.is_read:
-        return (ir.Assign(DATA, build.perform(kind, build.record(fields))),)
-    reply = task.site.local("reply")
-    # A durable host stores the answer, so the credential is in it only if it is read.
-    reveal = Literal(True if task.reads_credential else "scheme")
-    return (
-        ir.Assign(reply, build.perform(kind, build.record({**fields, "reveal": reveal}))),
-        *task.authorization.saving(build.field(reply, "authorization")),
-        ir.Assign(DATA, build.field(reply, "output")),
-    )
+    return CALLS[name](task, arguments)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...ir import nodes as ir
-from ...ir.build import NULL
 from ...source.nodes import Node
 from ..constants import data_constant, fetched_check, schema_check
 from ..embedding import is_remote
@@ -44,15 +43,6 @@ def locate(site: Site, node: Node) -> Node | Expr | None:
         address.span, "remote-document", message, "to embed it, keep a copy beside the workflow"
     )
     return build.record(fields)
-
-
-def resource(site: Site, node: Node) -> Expr:
-    """For the calls that are checked but not performed."""
-    found = locate(site, node)
-    if isinstance(found, Node):
-        site.unit.folder.find(found, required=False)
-        return Literal({"uri": found.value})
-    return found or NULL
 
 
 def constant(unit: Unit, owner: Node, name: str, data: Callable[[], object]) -> Expr:

@@ -84,10 +84,6 @@ class Unit:
         self.ends_from_afar = True
         return (ir.End(build.DATA),)
 
-    def not_performed(self, node: Node, what: str) -> None:
-        message = f"this version of swfc checks {what} but cannot perform it"
-        self.fields.report.warning(node.place, "not-performed", message, "a run that gets here will fault")
-
     def definition(self, node: Node, section: str, noun: str) -> Node | None:
         """What the node names under `use`."""
         found = self.fields.lookup(node, self.definitions.get(section, {}), noun, f"use.{section}")

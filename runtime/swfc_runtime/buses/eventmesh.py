@@ -1,0 +1,186 @@
+"""`eventmesh://HOST:PORT`: publishes as EventMesh's Java client does, and hears through a webhook."""
+
+import asyncio
+import json
+import os
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from ..calls.context import CallContext, CallSettings, Resources
+from ..calls.exchange import Request, failure, parse_url, send
+from ..calls.media import FORM, parse_json
+from ..errors import Fault, Json
+from . import Bus, Deliver
+from .link import Address, cloud_event, identity_of, log
+from .webhook import Delivery, Webhook
+
+PORT = 10105
+RENEWED_AFTER = 30.0
+"""Seconds. EventMesh forgets its subscribers when it restarts."""
+
+_PUBLISH = "104"
+_TAKEN, _RETRY, _REFUSED = ({"retCode": code} for code in (1, 2, 3))
+_STATUSES = {1: 503, 6: 400, 7: 400, 8: 413}
+_SENDERS_CREDENTIALS = ("username", "passwd", "token")
+
+
+@dataclass(frozen=True)
+class _Subscription:
+    topics: list[str]
+    url: str = field(repr=False)
+    target: bytes = field(repr=False)
+    host: str
+    port: int
+
+
+def bus(address: Address) -> Bus:
+    address.allow(("topic", "webhook", "listen", "group"))
+    if address.path:
+        raise ValueError("An eventmesh:// URL has no path; name a topic with `?topic=NAME`")
+    if not all(map(_fits_a_header, (address.user or "", address.password or ""))):
+        raise ValueError("EventMesh takes only ASCII in a user's name and password")
+    topics, webhook, listen = address.query.get("topic", []), address.one("webhook"), address.one("listen")
+    if not (topics or webhook or listen):
+        return _EventMesh(address, None)
+    if not (topics and all(topics) and webhook):
+        raise ValueError("To hear events, the bus needs both `topic=NAME` and `webhook=URL`")
+    url, _ = parse_url(webhook, "webhook")
+    if listen is None and url.scheme == "https":
+        raise ValueError("The webhook speaks plain HTTP: add `listen=HOST:PORT`, behind a proxy for TLS")
+    host, port = (url.host, url.port or 80) if listen is None else _host_and_port(listen)
+    return _EventMesh(address, _Subscription(topics, webhook, url.raw_path, host, port))
+
+
+def _fits_a_header(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+def _host_and_port(text: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        if (parts := urlsplit(f"//{text}")).hostname and parts.port:
+            return parts.hostname, parts.port
+    raise ValueError("The bus's `listen` is a host and a port, such as 0.0.0.0:8081")
+
+
+class _EventMesh:
+    def __init__(self, address: Address, subscription: _Subscription | None) -> None:
+        self.hears = subscription is not None
+        self._subscription = subscription
+        self._server = f"http://{address.server(PORT)}"
+        self._group = address.one("group")
+        self._client = {
+            "env": "P",
+            "idc": "swfc",
+            "sys": "swfc",
+            "pid": str(os.getpid()),
+            "language": "PYTHON",
+        }
+        self._login = {
+            "ip": "127.0.0.1",
+            "username": address.user or "swfc",
+            "passwd": address.password or "-",
+        }
+        hidden = [address.password, subscription and subscription.url]
+        self._context = CallContext(Resources(CallSettings(call_timeout=10)), {}, {"bus": hidden})
+        self._webhook: Webhook | None = None
+        self._renewal: asyncio.Task[None] | None = None
+
+    async def subscribe(self, deliver: Deliver, name: str | None) -> None:
+        if (wanted := self._subscription) is None:
+            return
+        self._group = self._group or f"swfc-{name or uuid.uuid4().hex}"
+        self._webhook = Webhook(wanted.target, lambda delivery: _take(delivery, deliver))
+        await self._webhook.open(wanted.host, wanted.port)
+        items = [{"topic": topic, "mode": "CLUSTERING", "type": "ASYNC"} for topic in wanted.topics]
+        await self._announce("subscribe", items)
+        self._renewal = asyncio.create_task(self._renew(items))
+
+    async def publish(self, event: Json) -> None:
+        unique = sha256(identity_of(event).encode()).hexdigest()[:32]
+        routing = {"subject": event["type"], "ttl": "4000", "bizseqno": unique, "uniqueid": unique}
+        # EventMesh refuses an event that has no data.
+        data: Json = {} if event.get("data") is not None or "data_base64" in event else {"data": {}}
+        content = json.dumps(self._client | routing | event | data, separators=(",", ":"))
+        form = urlencode({"producergroup": self._group or "swfc", "content": content})
+        protocol = {"protocoltype": "cloudevents", "protocoldesc": "http", "protocolversion": "1.0"}
+        await self._post("/", {"Content-Type": FORM, "code": _PUBLISH, **protocol}, form)
+
+    async def aclose(self) -> None:
+        try:
+            if self._renewal is not None and self._subscription is not None:
+                renewal, self._renewal = self._renewal, None
+                renewal.cancel()
+                await asyncio.wait([renewal])
+                # Or EventMesh would go on delivering, and give up on each event after a few tries.
+                await self._announce("unsubscribe", self._subscription.topics)
+        except Fault as fault:
+            log.warning("%s: %s", fault.problem["title"], fault)
+        finally:
+            if self._webhook is not None:
+                await self._webhook.aclose()
+            await self._context.resources.aclose()
+
+    async def _renew(self, items: Json) -> None:
+        while True:
+            await asyncio.sleep(RENEWED_AFTER)
+            try:
+                await self._announce("subscribe", items)
+            except Fault as fault:
+                log.warning("%s: %s", fault.problem["title"], fault)
+
+    async def _announce(self, verb: str, topics: Json) -> None:
+        assert self._subscription is not None
+        body = json.dumps({"url": self._subscription.url, "consumerGroup": self._group, "topic": topics})
+        await self._post(f"/eventmesh/{verb}/local", {"Content-Type": "application/json"}, body)
+
+    async def _post(self, path: str, headers: dict[str, str], body: str) -> None:
+        """EventMesh finds `Content-Type` only if it is spelt so, and the other headers only in lower case."""
+        url, _ = parse_url(self._server + path, "bus")
+        request = Request("POST", url, self._client | self._login | headers, body.encode())
+        reply, secrets = await send(request, self._context, follow=False), self._context.secrets
+        try:
+            verdict = parse_json(reply.body.decode())
+            code = int(verdict["retCode"])
+        except (ValueError, LookupError, TypeError):
+            raise failure(request, "is not EventMesh", "Its reply has no `retCode`", secrets) from None
+        if code != 0:
+            detail = str(verdict.get("retMsg") or "EventMesh gave no reason")[:500]
+            raise failure(
+                request, f"was refused with retCode {code}", detail, secrets, status=_STATUSES.get(code)
+            )
+
+
+async def _take(delivery: Delivery, deliver: Deliver) -> Json:
+    try:
+        event = _event(dict(parse_qsl(delivery.body.decode())), delivery.headers)
+    except ValueError as error:
+        log.warning("A delivery from EventMesh was dropped, since it is %s", error)
+        return _REFUSED
+    try:
+        await deliver(event)
+    except Exception as error:
+        log.warning("EventMesh was asked to deliver an event again: %s", error)
+        return _RETRY
+    return _TAKEN
+
+
+def _event(form: dict[str, str], headers: dict[str, str]) -> Json:
+    """`content` is a whole CloudEvent, or only the data of a message that was published in a simpler way."""
+    if "content" not in form or "topic" not in form:
+        raise ValueError("not a form with `content` and `topic`")
+    if not isinstance(extensions := parse_json(form.get("extFields", "{}")), dict):
+        raise ValueError("a form whose `extFields` is not an object")
+    try:
+        content = parse_json(form["content"])
+    except ValueError:
+        content = form["content"]
+    if not (isinstance(content, dict) and "specversion" in content):
+        given = {name: headers[name] for name in ("id", "source", "type") if name in headers}
+        defaults = {"specversion": "1.0", "source": "eventmesh", "type": form["topic"]}
+        content = defaults | given | {"data": content}
+    event = {"subject": form["topic"]} | extensions | content
+    kept = {name: value for name, value in event.items() if name not in _SENDERS_CREDENTIALS}
+    return cloud_event(kept, form.get("uniqueId") or str(uuid.uuid4()))

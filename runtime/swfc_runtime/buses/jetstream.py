@@ -1,0 +1,158 @@
+"""`nats://HOST:PORT/STREAM`: an event is a message on `STREAM.TYPE`, which a JetStream stream keeps."""
+
+import asyncio
+import json
+import re
+import uuid
+from contextlib import suppress
+from hashlib import sha256
+from urllib.parse import quote, unquote
+
+from ..calls.media import decode_body, parse_json
+from ..errors import Fault, Json
+from ..extras import require
+from . import Bus, Deliver
+from .link import Address, cloud_event, identity_of, log
+
+require("nats", "nats")
+
+from nats.aio.msg import Msg  # noqa: E402
+from nats.js import JetStreamContext, api  # noqa: E402
+from nats.js.errors import NotFoundError  # noqa: E402
+
+from ..calls.nats_connections import PORT, Connection, Server  # noqa: E402
+
+# All in seconds.
+KEPT_FOR = 7 * 24 * 3600
+REDELIVERED_AFTER = 3
+_FORGOTTEN_AFTER = 3600
+_PATIENCE = 10
+_PAUSE = 0.5
+
+
+def bus(address: Address) -> Bus:
+    address.allow(())
+    if not re.fullmatch(r"[\w-]{0,64}", address.path, re.ASCII):
+        raise ValueError("The name of a stream has up to 64 letters, digits, `_` and `-`")
+    where, tls = address.server(PORT), address.scheme == "tls"
+    if address.password is None:
+        return _JetStream(Server(where, tls, token=address.user), address.path or "swfc")
+    return _JetStream(Server(where, tls, address.user, address.password), address.path or "swfc")
+
+
+class _JetStream:
+    hears = True
+
+    def __init__(self, server: Server, stream: str) -> None:
+        self._connection = Connection(server)
+        self._stream = stream
+        self._consumer = f"swfc-{uuid.uuid4().hex}"
+        self._is_passing = True
+        self._reader: asyncio.Task[None] | None = None
+        self._closing = False
+
+    async def subscribe(self, deliver: Deliver, name: str | None) -> None:
+        self._closing = False
+        if name is not None:
+            self._consumer, self._is_passing = f"swfc-{name}", False
+        async with self._connection.using(_PATIENCE) as client:
+            last = await self._prepare(client.jetstream())
+        self._reader = asyncio.create_task(self._read(deliver))
+        # What was missed is for the runs that waited for it, and not for those that are about to start.
+        with suppress(Fault):
+            async with self._connection.using(_PATIENCE) as client:
+                while _is_behind(await client.jetstream().consumer_info(self._stream, self._consumer), last):
+                    await asyncio.sleep(0.02)
+
+    async def publish(self, event: Json) -> None:
+        words = (quote(word, safe="/:@", errors="replace") or "_" for word in event["type"][:200].split("."))
+        headers = {
+            "Content-Type": "application/cloudevents+json",
+            "Nats-Msg-Id": sha256(identity_of(event).encode()).hexdigest(),
+        }
+        async with self._connection.using(_PATIENCE) as client:
+            subject, body = ".".join((self._stream, *words)), json.dumps(event).encode()
+            await client.jetstream(timeout=_PATIENCE).publish(subject, body, headers=headers)
+
+    async def aclose(self) -> None:
+        self._closing = True
+        if self._reader is not None:
+            reader, self._reader = self._reader, None
+            reader.cancel()
+            await asyncio.wait([reader])
+            if self._is_passing:
+                with suppress(Fault):
+                    async with self._connection.using(2) as client:
+                        await client.jetstream().delete_consumer(self._stream, self._consumer)
+        await self._connection.aclose()
+
+    async def _prepare(self, js: JetStreamContext) -> int:
+        """Make the stream and the consumer, unless they are there. Gives the number of the last message."""
+        try:
+            stream = await js.stream_info(self._stream)
+        except NotFoundError:
+            stream = await js.add_stream(name=self._stream, subjects=[f"{self._stream}.>"], max_age=KEPT_FOR)
+        try:
+            await js.consumer_info(self._stream, self._consumer)
+        except NotFoundError:
+            await js.add_consumer(
+                self._stream,
+                durable_name=self._consumer,
+                deliver_policy=api.DeliverPolicy.NEW,
+                ack_policy=api.AckPolicy.EXPLICIT,
+                ack_wait=REDELIVERED_AFTER,
+                # One at a time keeps the order, also after a crash and among processes that share a store.
+                max_ack_pending=1,
+                inactive_threshold=_FORGOTTEN_AFTER if self._is_passing else None,
+            )
+        return stream.state.last_seq
+
+    async def _read(self, deliver: Deliver) -> None:
+        complaint = None
+        while not self._closing:
+            try:
+                async with self._connection.using(_PATIENCE) as client:
+                    await self._prepare(js := client.jetstream())
+                    source = await js.pull_subscribe_bind(self._consumer, self._stream)
+                try:
+                    while not self._closing:
+                        await self._pass_on(source, deliver)
+                        complaint = None
+                finally:
+                    if client.is_connected:
+                        await source.unsubscribe()
+            except Exception as error:
+                if complaint is None and not self._closing:
+                    log.warning("Events from the bus are held up: %s", complaint := error)
+                await asyncio.sleep(0 if self._closing else _PAUSE)
+
+    async def _pass_on(self, source: JetStreamContext.PullSubscription, deliver: Deliver) -> None:
+        try:
+            (message,) = await source.fetch(1, timeout=2)
+        except TimeoutError:
+            return
+        try:
+            event = _event(message)
+        except ValueError as error:
+            log.warning("A message on %r was dropped, since it is %s", message.subject, error)
+        else:
+            await deliver(event)
+        await message.ack()
+
+
+def _is_behind(consumer: api.ConsumerInfo, last: int) -> bool:
+    done = consumer.ack_floor.stream_seq if consumer.ack_floor else 0
+    return bool(consumer.num_pending or consumer.num_ack_pending) and done < last
+
+
+def _event(message: Msg) -> Json:
+    """From either mode of the CloudEvents binding: the whole event as JSON, or `ce-` headers and the data."""
+    headers = {name.lower(): value for name, value in (message.headers or {}).items()}
+    found = {name[3:]: unquote(value) for name, value in headers.items() if name.startswith("ce-")}
+    if "type" in found:
+        content_type = found.get("datacontenttype") or headers.get("content-type", "application/json")
+        found["data"] = decode_body(message.data, content_type)
+    else:
+        found = parse_json(message.data.decode("utf-8-sig"))
+    place = message.metadata
+    return cloud_event(found, f"{place.stream}-{place.sequence.stream}-{place.timestamp.isoformat()}")

@@ -1,0 +1,133 @@
+"""`call: asyncapi`."""
+
+from collections.abc import Mapping
+
+from swfc_runtime.calls.asyncapi_documents import unspoken
+
+from ...expressions.tree import Binary, Call, Expr, Intrinsic, Literal, Local, Not, Pipe, Try
+from ...ir import build
+from ...ir import nodes as ir
+from ...ir.build import DATA, FLOW, NULL
+from ...source.nodes import Node
+from ..compilation import Target
+from . import resources
+from .authentication import authentication
+from .events import Iterator
+from .performing import performing
+from .shapes import Shape, anything, count, mapping, one_of, record, text
+from .site import Site, Task
+from .values import duration, expression, is_expression
+
+_PROTOCOLS = (
+    "amqp amqp1 anypointmq googlepubsub http ibmmq jms kafka mercure mqtt mqtt5 nats pulsar redis sns "
+    "solace sqs stomp ws"
+)
+_SHAPES: dict[str, Shape] = {
+    "channel": text,
+    "operation": text,
+    "server": record({"name": text, "variables": mapping}, ["name"]),
+    "protocol": one_of(*_PROTOCOLS.split()),
+    "message": record({"payload": anything, "headers": mapping}),
+    "authentication": authentication,
+}
+_LIMITS = ("amount", "while", "until")
+
+
+def call(task: Task, node: Node) -> ir.Block:
+    site = task.site
+    entries = site.fields.mapping(node, ("document", *_SHAPES, "subscription"), ["document"])
+    key = site.fields.one_key(node, entries, ("channel", "operation"))
+    action = site.fields.one_key(node, entries, ("message", "subscription"))
+    fields = {name: _SHAPES[name](site, item) for name, item in entries.items() if name in _SHAPES}
+    document = resources.locate(site, entries["document"]) if "document" in entries else None
+    if isinstance(document, Expr):
+        _check_protocol(site, entries)
+        # Which parameters the channel has is not known yet.
+        fields = {"document": document, **fields, "parameters": DATA}
+    elif document is not None and key and action and isinstance(entries[key].value, str):
+        del fields[key]
+        fields = _embedded(task, document, entries, entries[key]) | fields
+    if "subscription" in entries:
+        return _subscription(task, entries["subscription"], fields)
+    return performing(task, "publish", fields)
+
+
+def _check_protocol(site: Site, entries: Mapping[str, Node]) -> None:
+    node, verb = entries.get("protocol"), "publish" if "message" in entries else "subscribe"
+    if node is None or "server" in entries or node.value not in _PROTOCOLS.split():
+        return
+    if reason := unspoken(node.written(), verb):
+        site.report.warning(node.span, "unsupported-protocol", reason, "a run that gets here will fault")
+
+
+def _embedded(task: Task, document: Node, entries: Mapping[str, Node], name: Node) -> dict[str, Expr]:
+    unit = task.site.unit
+    if is_expression(name):
+        message = "with a local document, this is looked up when the workflow is compiled"
+        task.site.report.error(name.span, "invalid-value", message, "write the name, or choose with `switch`")
+        return {}
+    operation = unit.folder.channel(
+        document, entries, lambda item: isinstance(item.value, str) and (unit.loose or "${" in item.value)
+    )
+    fields = {"embedded": resources.constant(unit, name, f"{task.name} operation", lambda: operation)}
+    if names := (operation or {}).get("parameters"):
+        fields["parameters"] = build.record({each: Try(build.field(DATA, each), NULL) for each in names})
+    return fields
+
+
+def _subscription(task: Task, node: Node, fields: dict[str, Expr]) -> ir.Block:
+    """
+    subscription = Subscription(flow, where it starts)
+    loop: leave if a limit is reached; take the next message that passes the filter, and add it to the output
+    """
+    site, later = task.site, task.later
+    entries = site.fields.mapping(node, ("filter", "consume", "foreach"), ["consume"])
+    consume = site.fields.mapping(entries.get("consume"), (*_LIMITS, "for"))
+    if "consume" in entries:
+        site.fields.one_key(entries["consume"], consume, _LIMITS)
+    opened, subscription, message, heard = map(site.local, ("opened", "subscription", "message", "messages"))
+    again, done = Target(f"{task.name} next"), Target(f"{task.name} done")
+    size = Pipe(heard, Call("length"))
+
+    first: list[ir.Stmt] = []
+    goes_on: list[Expr] = []
+    if "amount" in consume:
+        amount = count(site, consume["amount"])
+        if not isinstance(amount, Literal) or is_expression(consume["amount"]):
+            first.append(ir.Assign(site.local("amount"), Intrinsic("as_count", (amount,))))
+            amount = site.local("amount")
+        goes_on.append(Binary("<", size, amount))
+    if "while" in consume:
+        goes_on.append(expression(later, consume["while"], heard))
+    options = {"authentication": fields["authentication"]} if "authentication" in fields else {}
+    options |= {"seconds": duration(site, consume["for"])} if "for" in consume else {}
+
+    keep: ir.Block = (ir.Assign(None, Intrinsic("append", (message,), heard)),)
+    if "foreach" in entries:
+        iterator = Iterator(task, entries["foreach"], ("with", "subscription", "foreach"))
+        keep = iterator.step(message, heard, done)
+        first += [ir.Assign(iterator.left, Literal(False))] * iterator.can_leave
+
+    def again_unless(test: Node, dot: Local) -> ir.Block:
+        return (build.when(Not(expression(later, test, dot)), *again.jump()),)
+
+    wanted = again_unless(entries["filter"], message) if "filter" in entries else ()
+    repeat = again_unless(consume["until"], heard) if "until" in consume else again.jump()
+    stops = tuple(build.when(Not(test), *done.jump()) for test in goes_on)
+    over = (build.when(Binary("==", message, NULL), *done.jump()),) if "for" in consume else ()
+    return (
+        *first,
+        *performing(task, "subscribe", fields, opened),
+        ir.Assign(subscription, Intrinsic("Subscription", (FLOW, opened), keywords=tuple(options.items()))),
+        ir.Assign(heard, Literal([])),
+        *again.here(),
+        *stops,
+        ir.Assign(message, ir.Await(Intrinsic("next", (), subscription))),
+        *over,
+        *wanted,
+        *keep,
+        *repeat,
+        *done.here(),
+        ir.Assign(None, ir.Await(Intrinsic("close", (), subscription))),
+        ir.Assign(DATA, heard),
+    )

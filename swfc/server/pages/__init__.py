@@ -2,4 +2,8 @@
 
 from fastapi import APIRouter
 
+from . import frame, inbox, runs
+
 router = APIRouter(include_in_schema=False)
+for part in (frame, runs, inbox):
+    router.include_router(part.router)

@@ -14,13 +14,12 @@ from zipfile import BadZipFile, ZipFile
 
 import click
 
-from swfc_runtime import CallSettings
 from swfc_runtime.loading import modules_of
 
 from ..compiler import Options
-from . import inputs
+from . import calling
 from .on_temporal import reaching
-from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
+from .sources import check_all, dialect, ignore, optimisation, show_and_stop_on_errors
 
 
 @click.command()
@@ -30,12 +29,7 @@ from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_st
     "--task-queue", metavar="NAME", default="swfc", show_default=True, help="Where runs are started."
 )
 @click.option("--activity-queue", metavar="NAME", help="Send functions that are not bound to this queue.")
-@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
-@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
-@click.option("--allow-run", is_flag=True, help="Let workflows start processes.")
-@click.option(
-    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
-)
+@calling.options
 @click.option(
     "--heartbeat-timeout",
     metavar="SECONDS",
@@ -58,9 +52,7 @@ def worker(**options: Any) -> None:
       swfc worker checkout.yaml --bind functions.py --temporal localhost:7233
     """
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
-    modules = _modules(options)
-    functions = options["bind"] and inputs.functions(options["bind"])
-    asyncio.run(_serve(modules, functions, options))
+    asyncio.run(_serve(_modules(options), calling.keywords(options), options))
 
 
 def _modules(options: dict[str, Any]) -> list[ModuleType]:
@@ -112,17 +104,13 @@ def _folder(source: Path) -> Path:
     return Path(installed.origin).parent
 
 
-async def _serve(modules: list[ModuleType], functions: object, options: dict[str, Any]) -> None:
-    settings = CallSettings(allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"]))
-    secrets = options["secrets"] and inputs.secrets(options["secrets"])
+async def _serve(modules: list[ModuleType], for_calls: dict[str, Any], options: dict[str, Any]) -> None:
     async with reaching(options["temporal"]) as client:
         from swfc_runtime.hosts import temporal
 
         service = temporal.Service(
             modules,
-            functions=functions,
-            secrets=secrets,
-            settings=settings,
+            **for_calls,
             activity_queue=options["activity_queue"],
             heartbeat_timeout=options["heartbeat_timeout"],
             on_emit=lambda event: click.echo(json.dumps(event)),

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from swfc_runtime import CallSettings
 from swfc_runtime.engine import EngineError
 from swfc_runtime.errors import Fault
 from swfc_runtime.extras import require
 
 from ..compiler import Options
-from . import inputs
+from . import calling
 from .project import project
 from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
 from .worker import _package
@@ -29,25 +28,20 @@ _AS_THEY_ARE = ("store", "temporal", "task_queue", "bus", "uploads", "dialect")
 _LIMITS = ("body_limit", "concurrency", "queue_size")
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("sources", metavar="[SRC]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--store", metavar="FILE.db|URL", help="Keep runs and uploads here, and not in memory.")
-@click.option("--port", type=_PORT, default=8080, metavar="N", help="0 takes a free one.")
+@click.option("--port", type=_PORT, default=8080, metavar="N", show_default=True, help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token.")
 @click.option("--token-file", type=FILE, help="Holds the token that callers must send. Or set SWFC_TOKEN.")
 @click.option("--allow-host", metavar="NAME", multiple=True, help="A name that callers know the server by.")
 @click.option("--grpc-port", type=_PORT, metavar="N", help="Serve EventMesh's gRPC Execute here.")
 @click.option("--temporal", metavar="HOST:PORT", help="Run workflows on this Temporal server.")
 @click.option("--task-queue", metavar="NAME", default="swfc", help="The queue on Temporal.")
-@click.option("--bus", metavar="URL", help="Exchange events over this bus.")
-@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
-@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
+@calling.bus
+@calling.options
 @click.option("--grant", metavar="WORKFLOW=SECRET", multiple=True, help="Let an upload have a secret.")
 @click.option("--uploads/--no-uploads", default=True, help="Whether callers may change definitions.")
-@click.option("--allow-run", is_flag=True, help="Let workflows start processes, uploaded ones too.")
-@click.option(
-    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
-)
 @click.option("--body-limit", type=_COUNT, default=1024 * 1024, metavar="BYTES", help="Of each request.")
 @click.option("--concurrency", type=_COUNT, default=100, metavar="N", help="Runs that work at once.")
 @click.option("--queue-size", type=_COUNT, default=10_000, metavar="N", help="Runs that wait to start.")
@@ -75,12 +69,13 @@ def serve(**options: Any) -> None:
         where = f"port {options['port']} of {options['host']}"
         raise click.ClickException(f"cannot listen on {where}: {error.strerror}") from None
     logs.log_to_standard_error(options["log_level"])
-    if not (options["store"] or options["temporal"]):
-        logging.getLogger("swfc").warning("There is no --store, so runs and uploads end with this process")
+    if not options["store"]:
+        lost = "uploads and earlier versions" if options["temporal"] else "runs and uploads"
+        logging.getLogger("swfc").warning("There is no --store, so %s end with this process", lost)
     try:
         with listening:
             asyncio.run(process.serve(server, listening, options["grpc_port"]))
-    except (EngineError, Fault) as error:
+    except (EngineError, Fault, ConnectionError) as error:
         raise click.ClickException(str(error)) from None
 
 
@@ -94,6 +89,7 @@ def _server(options: dict[str, Any]) -> "Server":
             f"whoever reaches {options['host']!r} could run code here, so it needs a token: "
             "set SWFC_TOKEN, or give --token-file"
         )
+    given = calling.keywords(options)
     try:
         if options["grpc_port"] is not None:
             require("grpc", "grpc")
@@ -101,12 +97,10 @@ def _server(options: dict[str, Any]) -> "Server":
             *_sources(options),
             token=token,
             hosts=(*options["allow_host"], options["host"]),
-            functions=options["bind"] and inputs.functions(options["bind"]),
-            secrets=inputs.secrets(options["secrets"]) if options["secrets"] else {},
+            functions=given["functions"],
+            secrets=given["secrets"] or {},
+            calls=given["settings"],
             grants=_grants(options["grant"]),
-            calls=CallSettings(
-                allow_run=options["allow_run"], base_urls=inputs.base_urls(options["base_url"])
-            ),
             **{name: options[name] for name in (*_AS_THEY_ARE, *_LIMITS)},
         )
     except (ValueError, Fault) as error:

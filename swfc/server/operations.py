@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from datetime import datetime
 
 from fastapi import APIRouter, Request, Response
@@ -9,6 +10,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
+from swfc_runtime.engine import NotFound
 from swfc_runtime.errors import Json
 from swfc_runtime.stores.runs import ENDED, STATUSES
 
@@ -18,7 +20,6 @@ from .service import Served, Service
 router = APIRouter(tags=["Operations"])
 
 _SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 3600, 86400, 604800)
-_UNFINISHED = [status for status in STATUSES if status not in ENDED]
 
 _log = logging.getLogger("swfc")
 
@@ -26,7 +27,8 @@ _log = logging.getLogger("swfc")
 @router.get("/health")
 async def health(service: Served) -> Reply:
     """200 if the runs can be read, and otherwise 503. It needs no token."""
-    await service.engine.runs(limit=1)
+    with suppress(NotFound):
+        await service.engine.status("health")
     return Reply({"status": "ok"})
 
 
@@ -76,7 +78,7 @@ class Metrics:
             "workflow": durations("swfc_run_duration_seconds", "From a run's start to its end"),
             "task": durations("swfc_task_duration_seconds", "From a task's start to its end", "task"),
         }
-        self._runs = Gauge("swfc_runs", "Runs that have not ended", ("status",), registry=kept)
+        self._runs = Gauge("swfc_runs", "Runs in the store", ("status",), registry=kept)
         self._queue = Gauge("swfc_queue_depth", "Runs that wait for their first turn", registry=kept)
         # By run, and then by task. The branches of a loop may be in one task at once.
         self._began: dict[str, dict[str | None, list[datetime]]] = {}
@@ -84,9 +86,13 @@ class Metrics:
 
     async def current(self) -> CollectorRegistry:
         engine = self._service.engine
-        counts = await asyncio.gather(*(engine.count(status=status) for status in _UNFINISHED))
-        for status, count in zip(_UNFINISHED, counts, strict=True):
+        # Temporal can tell the unfinished runs apart only by asking each.
+        statuses = ENDED if self._service.settings.temporal else STATUSES
+        counts = await asyncio.gather(*(engine.count(status=status) for status in statuses))
+        for status, count in zip(statuses, counts, strict=True):
             self._runs.labels(status).set(count)
+        if self._service.settings.temporal:
+            self._runs.labels("running").set(await engine.count() - sum(counts))
         self._queue.set(engine.queued)
         return self._registry
 

@@ -40,7 +40,10 @@ class _Uvicorn(uvicorn.Server):
 
 
 def listener(host: str, port: int) -> socket.socket:
-    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    made = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # asyncio does this only for sockets of its own. Without it, each reply's body waits 40 ms for its head.
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return made
 
 
 async def serve(server: Server, listening: socket.socket, grpc_port: int | None) -> None:

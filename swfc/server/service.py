@@ -3,8 +3,8 @@
 import asyncio
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from typing import Annotated
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
@@ -17,12 +17,16 @@ from .definitions import Definitions, Source
 from .settings import Settings
 from .uploads import refusal
 
-# What another process does to a run is not announced here.
-_POLL = 0.5
+if TYPE_CHECKING:
+    from swfc_runtime.hosts.temporal import TemporalEngine
+
+# What Temporal or another process does to a run is not announced here.
+_FIRST_POLL = 0.05
+_SLOWEST_POLL = 0.5
 
 
 class Service:
-    engine: Engine
+    engine: "Engine | TemporalEngine"
     store: Store
     """For `stores.documents`. On Temporal it holds no runs."""
 
@@ -42,36 +46,61 @@ class Service:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        settings = self.settings
-        async with AsyncExitStack() as stack:
-            self.engine = Engine(
-                settings.store,
-                functions=settings.functions,
-                secrets=self._secrets,
-                settings=settings.calls,
-                concurrency=settings.concurrency,
-                queue_size=settings.queue_size,
-                on_emit=self._tell,
-                on_lifecycle=self._announce,
-            )
-            # The engine takes up its runs as it opens, and by then their secrets must be settled.
-            early = await Store.open(settings.store)
-            try:
-                await self.definitions.load(early)
-            finally:
-                await early.aclose()
-            await stack.enter_async_context(self.engine)
-            self.definitions.store = self.store = self.engine.store
+        async with self._on_temporal() if self.settings.temporal else self._on_store():
             self.is_open, self.stopping = True, False
             try:
                 yield
             finally:
                 self.is_open, self.stopping = False, True
 
-    async def start(self, name: str, input: Json, *, id: str | None = None, context: Json = None) -> str:
+    @asynccontextmanager
+    async def _on_store(self) -> AsyncIterator[None]:
+        settings = self.settings
+        # The engine takes up its runs as it opens, and by then their secrets must be settled.
+        async with aclosing(await Store.open(settings.store)) as store:
+            await self.definitions.load(store)
+        async with Engine(
+            settings.store,
+            functions=settings.functions,
+            secrets=self._secrets,
+            settings=settings.calls,
+            concurrency=settings.concurrency,
+            queue_size=settings.queue_size,
+            on_emit=self._tell,
+            on_lifecycle=self._announce,
+            **({} if settings.bus is None else {"bus": settings.bus}),  # type: ignore[arg-type]
+        ) as engine:
+            self.engine = engine
+            self.definitions.store = self.store = engine.store
+            yield
+
+    @asynccontextmanager
+    async def _on_temporal(self) -> AsyncIterator[None]:
+        from .on_temporal import Modules, engine_for
+
+        async with aclosing(await Store.open(self.settings.store)) as self.store:
+            await self.definitions.load(self.store)
+            self._modules = Modules(self.store)
+            self.engine = await engine_for(self.settings, self.definitions, self._modules, self._tell)
+            async with self.engine:
+                yield
+
+    async def start(
+        self,
+        name: str,
+        input: Json,
+        *,
+        id: str | None = None,
+        context: Json = None,
+        events: Iterable[Json] = (),
+    ) -> str:
         """Returns once the run is on disk. Raises `NotFound`, `Conflict`, `Rejected` or `QueueFull`."""
-        module = self.definitions.named(name).module
-        return await self.engine.start(module, input, id=id, context=context, workflow=name, wait=False)
+        found = self.definitions.named(name)
+        if self.settings.temporal:
+            await self._modules.keep(found)
+        return await self.engine.start(
+            found.module, input, id=id, context=context, events=events, workflow=name, wait=False
+        )
 
     async def publish(self, event: Json) -> list[str]:
         event = event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
@@ -81,6 +110,7 @@ class Service:
 
     async def changes(self, run_id: str) -> AsyncGenerator[Run, None]:
         """The run now, and whenever it may have changed, until it ends or the server stops."""
+        pause = _FIRST_POLL
         with self._watching(run_id) as moved:
             while True:
                 moved.clear()
@@ -88,7 +118,10 @@ class Service:
                 if run.ended is not None or self.stopping:
                     return
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(moved.wait(), _POLL)
+                    await asyncio.wait_for(moved.wait(), pause)
+                # A run that races through its tasks must not keep the store busy with our questions.
+                await asyncio.sleep(pause / 10)
+                pause = min(pause * 1.5, _SLOWEST_POLL)
 
     @contextmanager
     def _watching(self, run_id: str) -> Iterator[asyncio.Event]:
@@ -102,10 +135,8 @@ class Service:
                 del self._watchers[run_id]
 
     def _secrets(self, run: Run) -> Secrets:
-        secrets = self.settings.secrets
-        if not self.definitions.is_of_upload(run):
-            return secrets
-        return {name: secrets[name] for name in self.settings.grants.get(run.workflow, ())}
+        is_of_upload = self.definitions.is_of_upload(run)
+        return self.settings.granted(run.workflow) if is_of_upload else self.settings.secrets
 
     async def _tell(self, event: Json) -> None:
         for listener in self.on_event:

@@ -41,6 +41,11 @@ class Settings:
             for name in names:
                 if name not in self.secrets:
                     raise ValueError(f"there is no secret {name!r} to grant to {workflow!r}")
+        if self.bus and self.temporal:
+            raise ValueError("a bus cannot be used together with Temporal")
+
+    def granted(self, workflow: str) -> Secrets:
+        return {name: self.secrets[name] for name in self.grants.get(workflow, ())}
 
 
 def is_address(host: str) -> bool:

@@ -17,7 +17,7 @@ from .settings import Settings
 FILE = "upload.yaml"
 LONGEST_NAME = 200
 
-_ALONE = "an uploaded workflow stands alone: write that part inside it, or start the server with the files"
+_ALONE = "an upload can name no file and no other workflow: write that part in it, or serve it from files"
 _OF_FILES = ("missing-file", "missing-part")
 
 
@@ -45,7 +45,8 @@ def refusal(workflow: Workflow, settings: Settings) -> str | None:
 
 
 def _explained(found: Diagnostic) -> Diagnostic:
-    return replace(found, severity="error", hint=_ALONE) if found.code in _OF_FILES else found
+    wants_a_file = found.code in _OF_FILES or found.message.startswith("no file beside this one")
+    return replace(found, severity="error", hint=_ALONE) if wants_a_file else found
 
 
 def _objections(workflow: Workflow, settings: Settings, known: set[str]) -> Iterator[tuple[str, str]]:

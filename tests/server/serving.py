@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -13,6 +12,7 @@ import httpx
 import uvicorn
 
 from swfc.server import Server
+from swfc.server.process import listener as listener_on
 from tests.workflows import source
 
 TOKEN = "a-token-for-the-tests"
@@ -40,7 +40,7 @@ def client_of(url, token=None):
 @contextmanager
 def hosting(app):
     """The address of any ASGI application, served from a thread."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener_on("127.0.0.1", 0) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", lifespan="on"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -88,3 +88,42 @@ def command(folder, *arguments, token=None):
                 yield client
         finally:
             process.kill()
+
+
+def upload(api, text, **fields):
+    reply = api.post("/workflow", json={"definition": text, **fields})
+    assert reply.status_code == 200, reply.json()["message"]
+
+
+def start(api, name, input=None, **fields):
+    reply = api.post("/workflow/start", json={"workflow_id": name, "input": input, **fields})
+    assert reply.status_code == 200, reply.text
+    return reply.json()["instance_id"]
+
+
+def ended(api, run_id):
+    run = api.get(f"/runs/{run_id}", params={"wait": 50}).json()
+    assert run["ended"] is not None, run
+    return run
+
+
+ECHO = workflow("echo", "do: [{echo: {set: {got: '${ . }'}}}]")
+LISTENING = workflow(
+    "listening",
+    "do: [{hear: {listen: {to: {one: {with: {type: ping}}}, read: envelope}, output: {as: '{heard: .[0]}'}}}]",
+)
+ASKING = """\
+apiVersion: cascade.io/v1
+kind: Application
+metadata: {name: tests}
+spec:
+  ui:
+    - name: form
+      schema: {type: object, required: [days], properties: {days: {type: integer}}}
+  workflows:
+    - name: asking
+      start: First
+      states:
+        - {name: First, type: HumanTask, description: "How long?", ui: {schema: "urn:cascade:schema:form"}, resultPath: $.first, next: Second}
+        - {name: Second, type: HumanTask, ui: {schema: "urn:cascade:schema:form"}, resultPath: $.second, end: true}
+"""

@@ -1,0 +1,243 @@
+import asyncio
+import uuid
+import warnings
+
+import httpx
+import pytest
+from a2a import types
+from a2a.utils import errors
+from google.protobuf.json_format import MessageToDict, ParseDict
+
+from tests.server.serving import (
+    ASKING,
+    ECHO,
+    LISTENING,
+    TOKEN,
+    ended,
+    serving,
+    start,
+    until,
+    upload,
+    workflow,
+)
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    # It warns of its own tracing, if OpenTelemetry is installed.
+    from a2a.client import A2ACardResolver, ClientConfig, ClientFactory
+
+FAILING = workflow("failing", "do: [{a: {raise: {error: {type: 'urn:x', status: 400, title: No stock}}}}]")
+State = types.TaskState
+
+
+@pytest.fixture(scope="module")
+def api():
+    with serving(token=TOKEN, secrets={"token": TOKEN}, grants={"caller": ["token"]}) as client:
+        for text in (ECHO, ASKING, LISTENING, FAILING):
+            upload(client, text)
+        yield client
+
+
+@pytest.fixture(params=["1.0", "0.3"])
+def talk(api, request):
+    """Runs `conversation(client)` with the official client, held to one version."""
+
+    async def main(conversation, streaming, polling):
+        methods = []
+
+        async def note(sent):
+            methods.append(sent.content)
+
+        async with httpx.AsyncClient(headers=api.headers, timeout=60, trust_env=False) as http:
+            card = await A2ACardResolver(http, str(api.base_url)).get_agent_card()
+            http.event_hooks["request"] = [note]
+            (interface,) = (
+                each for each in card.supported_interfaces if each.protocol_version == request.param
+            )
+            del card.supported_interfaces[:]
+            card.supported_interfaces.append(interface)
+            config = ClientConfig(httpx_client=http, streaming=streaming, polling=polling)
+            result = await conversation(ClientFactory(config).create(card))
+        assert (b'"ROLE_USER"' in methods[0]) == (request.param == "1.0")
+        return result
+
+    return lambda conversation, streaming=False, polling=False: asyncio.run(
+        main(conversation, streaming, polling)
+    )
+
+
+async def send(client, skill, data, **fields):
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"data": data}], **fields}
+    request = ParseDict({"message": {**message, "metadata": {"skillId": skill}}}, types.SendMessageRequest())
+    return [each async for each in client.send_message(request)]
+
+
+def rpc(api, method, params, path="/a2a", **options):
+    return api.post(
+        path, json={"jsonrpc": "2.0", "id": 7, "method": method, "params": params}, **options
+    ).json()
+
+
+def message(part, **fields):
+    return {"message": {"messageId": str(uuid.uuid4()), "role": "user", "parts": [part], **fields}}
+
+
+def test_the_card_has_a_skill_for_each_workflow_and_asks_for_the_token(api):
+    card = api.get("/.well-known/agent-card.json").json()
+    assert {"echo", "asking", "listening", "failing"} <= {skill["id"] for skill in card["skills"]}
+    assert (card["url"], card["security"]) == (f"{api.base_url}/a2a", [{"token": []}])
+    own = api.get("/agents/echo/.well-known/agent-card.json").json()
+    assert (own["url"], len(own["skills"])) == (f"{api.base_url}/agents/echo/a2a", 1)
+    assert api.get("/agents/unknown/.well-known/agent-card.json").status_code == 404
+
+
+def test_a_message_runs_a_workflow(api, talk):
+    async def conversation(client):
+        (reply,) = await send(client, "echo", {"n": 5}, contextId="chat/é 1")
+        assert await client.get_task(types.GetTaskRequest(id=reply.task.id)) == reply.task
+        return reply.task
+
+    task = talk(conversation)
+    assert (task.status.state, task.context_id) == (State.TASK_STATE_COMPLETED, "chat/é 1")
+    assert MessageToDict(task.artifacts[0].parts[0].data) == {"got": {"n": 5}}
+    assert type(ended(api, task.id)["output"]["got"]["n"]) is int
+
+
+def test_a_stream_ends_with_the_output(talk):
+    first, *_, artifact, last = talk(lambda client: send(client, "echo", {"n": 1}), streaming=True)
+    assert first.task.id == last.status_update.task_id
+    assert MessageToDict(artifact.artifact_update.artifact.parts[0].data) == {"got": {"n": 1}}
+    assert last.status_update.status.state == State.TASK_STATE_COMPLETED
+
+
+def test_a_fault_is_a_failed_task(talk):
+    status = talk(lambda client: send(client, "failing", {}))[0].task.status
+    assert (status.state, status.message.parts[0].text) == (State.TASK_STATE_FAILED, "No stock")
+
+
+def test_a_human_task_asks_for_input_and_a_repeated_answer_does_not_answer_the_next(talk):
+    def asked(task):
+        assert task.status.state == State.TASK_STATE_INPUT_REQUIRED
+        return MessageToDict(task.status.message.parts[1].data)["tasks"][0]["name"]
+
+    async def conversation(client):
+        task = (await send(client, "asking", {}))[0].task
+        assert (asked(task), task.status.message.parts[0].text) == ("First", "How long?")
+        with pytest.raises(errors.InvalidParamsError, match="days"):
+            await send(client, "asking", {"days": "two"}, taskId=task.id)
+        for _ in range(2):
+            assert (
+                asked((await send(client, "", {"days": 2}, taskId=task.id, messageId="m"))[0].task)
+                == "Second"
+            )
+        task = (await send(client, "", {"days": 3}, taskId=task.id))[0].task
+        with pytest.raises(errors.UnsupportedOperationError):
+            await send(client, "", {"days": 4}, taskId=task.id)
+        return MessageToDict(task.artifacts[0].parts[0].data)
+
+    output = talk(conversation)
+    assert (output["first"], output["second"]) == ({"days": 2}, {"days": 3})
+
+
+def test_a_subscriber_sees_a_cancellation(api, talk):
+    async def started(client):
+        return (await send(client, "listening", {}))[0].task.id
+
+    async def conversation(client):
+        done = (await send(client, "echo", {}))[-1].status_update.task_id
+        with pytest.raises(errors.TaskNotCancelableError):
+            await client.cancel_task(types.CancelTaskRequest(id=done))
+        with pytest.raises(errors.TaskNotFoundError):
+            await client.get_task(types.GetTaskRequest(id="unknown"))
+        stream = client.subscribe(types.SubscribeToTaskRequest(id=run))
+        assert (await anext(stream)).task.id == run
+        assert (
+            await client.cancel_task(types.CancelTaskRequest(id=run))
+        ).status.state == State.TASK_STATE_CANCELED
+        return [each async for each in stream]
+
+    run = talk(started, polling=True)
+    assert talk(conversation, streaming=True)[-1].status_update.status.state == State.TASK_STATE_CANCELED
+
+
+def test_a_message_sent_again_is_one_task_and_tasks_are_listed_by_context(api):
+    sent = [message({"text": text}, contextId="listed") for text in ("one", "[2]")]
+    ids = [rpc(api, "message/send", each, "/agents/echo/a2a/")["result"]["id"] for each in (*sent, sent[0])]
+    assert ids[0] == ids[2]
+    wanted = {
+        "contextId": "listed",
+        "pageSize": 1,
+        "status": "TASK_STATE_COMPLETED",
+        "includeArtifacts": True,
+    }
+    first = rpc(api, "ListTasks", wanted)["result"]
+    second = rpc(api, "ListTasks", wanted | {"pageToken": first["nextPageToken"]})["result"]
+    outputs = [task["artifacts"][0]["parts"][0]["data"] for task in first["tasks"] + second["tasks"]]
+    assert (outputs, second["totalSize"], second["nextPageToken"]) == ([{"got": [2]}, {"got": "one"}], 2, "")
+    assert rpc(api, "ListTasks", {})["result"]["totalSize"] == api.get("/runs").json()["total"]
+
+
+@pytest.mark.parametrize(
+    ("method", "params", "code"),
+    [
+        ("message/send", message({"text": "which?"}), -32602),
+        ("message/send", message({"text": "a"}, metadata={"skillId": "unknown"}), -32602),
+        ("message/send", message({}, metadata={"skillId": "echo"}), -32602),
+        ("SendMessage", [1], -32602),
+        (
+            "SendMessage",
+            message({"text": "a"}) | {"configuration": {"taskPushNotificationConfig": {}}},
+            -32003,
+        ),
+        ("tasks/pushNotificationConfig/list", {"id": "a"}, -32003),
+        ("tasks/resubscribe", {"id": "unknown"}, -32001),
+        ("GetExtendedAgentCard", {}, -32007),
+        ("tasks/delete", {}, -32601),
+    ],
+)
+def test_refusals_have_the_protocols_codes(api, method, params, code):
+    reply = rpc(api, method, params)
+    assert (reply["id"], reply["error"]["code"]) == (7, code)
+
+
+def test_what_is_no_request_is_refused(api):
+    assert [api.post("/a2a", content=body).json()["error"]["code"] for body in ("{", "[]")] == [
+        -32700,
+        -32600,
+    ]
+    assert rpc(api, "GetTask", {"id": "a"}, headers={"A2A-Version": "2.0"})["error"]["code"] == -32009
+
+
+def test_eventmeshs_dialect(api):
+    def task(name, id=""):
+        parts = [{"type": "text", "text": '{"n": 1}'}]
+        body = {"id": id, "message": {"role": "user", "parts": parts}, "metadata": {"workflow_id": name}}
+        id = api.post("/a2a/tasks", json=body).json()["id"]
+        return until(lambda: (found := api.get(f"/a2a/tasks/{id}").json())["status"] != "working" and found)
+
+    artifacts = [{"name": "output", "parts": [{"type": "text", "text": '{"got": {"n": 1}}'}]}]
+    assert task("echo", "mine") == {"id": "mine", "status": "completed", "artifacts": artifacts}
+    assert task("failing")["error"]["message"] == "No stock"
+    assert api.post("/a2a/tasks", json={"message": {"parts": []}}).status_code == 400
+    assert api.get("/a2a/tasks/unknown").status_code == 404
+    assert api.get("/a2a/health").json() == {"status": "ok"}
+
+
+def test_one_workflow_calls_another(api):
+    endpoint = f"{{uri: '{api.base_url}/agents/echo', authentication: {{bearer: {{use: token}}}}}}"
+    caller = f"""
+    use: {{secrets: [token]}}
+    do:
+      - standard:
+          call: a2a
+          with:
+            method: message/stream
+            agentCard: {{endpoint: {endpoint}}}
+            parameters: {{message: {{parts: [{{kind: data, data: '${{ . }}'}}]}}}}
+          output: {{as: '.[-2].artifact.parts[0].data'}}
+      - dialect:
+          call: a2a
+          with: {{endpoint: {endpoint}, poll: {{every: PT0.05S, limit: 1000}}}}
+    """
+    upload(api, workflow("caller", caller))
+    run = ended(api, start(api, "caller", {"n": 1}))
+    assert (run["error"], run["output"]) == (None, {"got": {"got": {"n": 1}}})

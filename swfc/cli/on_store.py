@@ -18,7 +18,7 @@ async def engine_on(store: str, **options: Any) -> AsyncIterator[Engine]:
     try:
         async with Engine(store, recover=False, wait_for_events=False, **options) as engine:
             yield engine
-    except EngineError as error:
+    except (EngineError, ConnectionError) as error:
         raise click.ClickException(str(error)) from error
 
 
@@ -28,10 +28,11 @@ async def run_on_store(request: RunRequest, store: str, run_id: str | None) -> A
         functions=request.functions,
         secrets=request.secrets,
         settings=request.settings,
+        bus=request.bus,
         on_task=request.on_task,
         on_effect=request.on_effect,
         on_emit=request.on_emit,
-        on_open_task=getattr(request, "on_open_task", None),
+        on_open_task=request.on_open_task,
     ) as engine:
         if run_id is not None:
             await _pick_up(engine, request, run_id)

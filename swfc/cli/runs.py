@@ -11,16 +11,15 @@ from typing import Any, TypeVar
 
 import click
 
-from swfc_runtime import CallSettings, WorkflowError, WorkflowWaiting
+from swfc_runtime import WorkflowError, WorkflowWaiting
 from swfc_runtime.engine import Engine
 from swfc_runtime.errors import Fault
 from swfc_runtime.stores.runs import ENDED, STATUSES
 from swfc_runtime.times import seconds
 
-from . import inputs, trail
+from . import calling, inputs, trail
 from .on_store import engine_on, result_of
 from .outcome import EXIT_CODES, json_bytes
-from .sources import FILE
 
 T = TypeVar("T")
 
@@ -178,20 +177,9 @@ def suspend(run_id: str, store: str) -> None:
 @runs.command()
 @_id
 @_store
-@click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name.")
-@click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets.")
-@click.option("--allow-run", is_flag=True, help="Let the workflow start processes.")
-@click.option(
-    "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
-)
-def resume(
-    run_id: str,
-    store: str,
-    bind: Path | None,
-    secrets: Path | None,
-    allow_run: bool,
-    base_url: tuple[str, ...],
-) -> None:
+@calling.options
+@calling.bus
+def resume(run_id: str, store: str, **options: Any) -> None:
     """Go on with a run, from the code in the store. A faulted one is retried from the step that failed.
 
     Prints the output and exits like `swfc run`, unless another process has the run.
@@ -207,13 +195,7 @@ def resume(
 
     try:
         with redirect_stdout(sys.stderr):
-            output = _using(
-                store,
-                work,
-                functions=bind and inputs.functions(bind),
-                secrets=secrets and inputs.secrets(secrets),
-                settings=CallSettings(allow_run=allow_run, base_urls=inputs.base_urls(base_url)),
-            )
+            output = _using(store, work, bus=options["bus"], **calling.keywords(options))
     except WorkflowError as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(EXIT_CODES["faulted"])

@@ -11,6 +11,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Self
 
+from ..buses.engine_link import EngineLink
 from ..calls.context import CallSettings, Resources
 from ..errors import Json, WorkflowError, WorkflowWaiting
 from ..host import Effect
@@ -44,11 +45,13 @@ class Engine:
         functions: Functions | None = None,
         secrets: Secrets | Callable[[Run], Secrets] | None = None,
         settings: CallSettings | None = None,
+        bus: str | None = None,
         concurrency: int = 100,
         queue_size: int = 10_000,
         recover: bool = True,
         wait_for_events: bool = True,
         on_emit: Callable[[Json], Awaitable[None] | None] | None = None,
+        on_event: Callable[[Json], Awaitable[None]] | None = None,
         on_lifecycle: Callable[[Json], None] | None = None,
         on_open_task: OnOpenTask | None = None,
         on_task: Callable[[dict[str, Json]], None] | None = None,
@@ -63,6 +66,8 @@ class Engine:
         self._on_emit = on_emit
         self._on_lifecycle = on_lifecycle
         self._on_open_task = on_open_task
+        self._link = None if bus is None else EngineLink(bus, self, on_event)
+        wait_for_events |= self._link is not None and self._link.hears
         self._library = Library()
         self._resources = Resources(settings or CallSettings())
         self._places = asyncio.Semaphore(queue_size)
@@ -84,6 +89,8 @@ class Engine:
         self._opened = store, Crew(self._workshop(store), recovers=self._recover)
         try:
             await self._crew.watch()
+            if self._link is not None:
+                await self._link.open(self._crew.runners.values(), durable=self._location is not None)
         except BaseException:
             await self.aclose(0)
             raise
@@ -100,6 +107,8 @@ class Engine:
         try:
             await crew.aclose(grace)
         finally:
+            if self._link is not None:
+                await self._link.aclose()
             self._opened = None
             await store.aclose()
             await self._resources.aclose()
@@ -221,6 +230,8 @@ class Engine:
         # Stored first, so that a copy which a bus brings back is a repeat.
         if event["type"] != COMPLETED:
             await self._broadcast(event, sender)
+        if self._link is not None:
+            await self._link.publish(event, self._crew.runners.get(sender))
         if self._on_emit is not None and inspect.isawaitable(sending := self._on_emit(event)):
             await sending
 

@@ -128,6 +128,8 @@ class Runner:
         except (EngineError, WorkflowWaiting):
             raise
         except Exception as error:
+            if session.leaving:
+                raise
             return "faulted", _fault(error, secrets)
         return "completed", {"output": output}
 

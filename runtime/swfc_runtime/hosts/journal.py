@@ -78,8 +78,12 @@ class JournalSession:
         self._unlaunched: dict[str, int | None] = {}
         self._calls: set[str] = set()
         self._kept: set[str] = set()
+        self.is_settled = False
+        """False from its start, and from an emit, until what the run waits for next is in the store."""
         self._looked = time.time()
-        self._stale = self._draining = self._leaving = False
+        self._stale = self._draining = False
+        self.leaving = False
+        """Whether the run is being let go, so that what its code does now is not its history."""
 
     # For the engine
 
@@ -134,7 +138,7 @@ class JournalSession:
             self.writer.listen(visit, args["filters"])
 
     def cancel(self, key: str) -> None:
-        if self._leaving:
+        if self.leaving:
             self._keep_result(key)
         else:
             self.writer.stopped(key)
@@ -150,29 +154,29 @@ class JournalSession:
         return value
 
     async def next(self) -> Answer | None:
-        self._leaving = True  # Unless this gives an answer.
+        self.leaving = True  # Unless this gives an answer.
         self.writer.end_step(replaying=bool(self._replay.answers))
         if self._replay.answers:
             await self._live.give_way()
         answer = self._replayed() if self._replay.answers else await self._next_answer()
-        self._leaving = answer is None
+        self.leaving = answer is None
         return answer
 
     async def checkpoint(self, number: int, timers: Sequence[str]) -> str | None:
-        self._leaving = True
+        self.leaving = True
         key, answers = None, self._replay.answers
         gave_way = await self._live.give_way()
         if answers and answers[0].get("checkpoint") == number:
             key = self._replayed()["key"]
         elif gave_way and not answers and number > self._replay.passed:
             key = await self._look_up(number, timers)
-        self._leaving = False
+        self.leaving = False
         return key
 
     def trace(self, record: dict[str, Json]) -> None:
         if self._around.on_task is not None:
             self._around.on_task(record)
-        if not self._leaving:
+        if not self.leaving:
             self.writer.trace(record)
 
     async def close(self) -> None:
@@ -196,7 +200,7 @@ class JournalSession:
         )
 
     def _forget(self, key: str) -> None:
-        del self._pending[key]
+        self._pending.pop(key, None)
         self._unlaunched.pop(key, None)
         self._waits.forget(key)
         self._calls.discard(key)
@@ -210,6 +214,8 @@ class JournalSession:
         while True:
             live.news.clear()
             await self._launch("waiting")
+            if not self.is_settled:
+                self.is_settled = all(self._pending[key]["kind"] != "emit" for key in self._calls)
             if live.receives and self._looked < self._waits.first_deadline() <= time.time():
                 # An event that another process stored in time must win against the timer.
                 await self._commit(None)
@@ -284,7 +290,10 @@ class JournalSession:
 
     def _begin_call(self, effect: Effect, visit: int | None) -> None:
         key = effect["key"]
-        self._calls.add(key)
+        # A subscription may wait for days and can be asked again, so it holds neither a turn nor a shutdown.
+        if effect["kind"] != "message":
+            self._calls.add(key)
+        self.is_settled &= effect["kind"] != "emit"
         if key in self._replay.results:
             self._keep_results()
             self._live.answers[key] = self._replay.results.pop(key)

@@ -2,13 +2,16 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 from .. import calls
+from ..buses.link import Link
 from ..buses.memory import Mailbox, MemoryBus
 from ..calls.context import CallContext, CallSettings, Resources
 from ..errors import Json
 from ..host import Answer, Effect, Session
+from ..open_tasks import completion
 from .live import Live, OnOpenTask
 
 
@@ -25,6 +28,7 @@ class MemoryHost:
         on_effect: Callable[[Effect], None] | None = None,
         on_open_task: OnOpenTask | None = None,
         settings: CallSettings | None = None,
+        bus: str | None = None,
     ) -> None:
         self._events = list(events)
         self._wait_for_events = wait_for_events
@@ -33,6 +37,8 @@ class MemoryHost:
         self._on_effect = on_effect
         self._on_open_task = on_open_task
         self._bus = MemoryBus()
+        self._link = None if bus is None else Link(bus)
+        self._listeners: dict[str, _MemorySession] = {}
         self._resources = Resources(settings or CallSettings())
 
     def publish(self, event: Json) -> None:
@@ -45,18 +51,31 @@ class MemoryHost:
         functions: Mapping[str, Callable[..., Any]],
         secrets: Mapping[str, Json],
     ) -> Session:
+        if self._link is not None and not self._link.is_open:
+            raise RuntimeError("A host with a bus works only inside `async with`")
         return _MemorySession(
             self, workflow, CallContext(self._resources, functions, secrets, str(uuid.uuid4()))
         )
 
     async def aclose(self) -> None:
+        if self._link is not None:
+            await self._link.aclose()
         await self._resources.aclose()
 
     async def __aenter__(self) -> Self:
+        if self._link is not None:
+            await self._link.open(self._hear, self._answer)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
+
+    async def _hear(self, event: Json) -> None:
+        self.publish(event)
+
+    async def _answer(self, run_id: str, key: str, data: Json) -> None:
+        if run_id in self._listeners:
+            self._listeners[run_id].complete(key, data)
 
     async def _run_ended(self) -> None:
         pass
@@ -85,7 +104,10 @@ class _MemorySession:
         )
         self.cancel = self._live.cancel
         self.ask = self._live.ask
+        self._id = context.run_id
+        self._open_tasks: dict[str, Json] = {}
         if listens:
+            host._listeners[self._id] = self
             host._bus.subscribe(self._live.deliver)
 
     def start(self, effect: Effect) -> None:
@@ -97,6 +119,13 @@ class _MemorySession:
                 self._live.set_timer(key, args["seconds"])
             case "receive":
                 self._live.receive(key, args)
+                if "open_task" in args:
+                    waiting = {
+                        each: task for each, task in self._open_tasks.items() if each in self._live.receives
+                    }
+                    self._open_tasks = waiting | {key: args["open_task"]}
+            case "emit" if self._host._link is not None:
+                self._live.spawn(key, partial(self._emit, self._host._link, key, args["event"]))
             case "emit":
                 if self._host._on_emit is not None:
                     self._host._on_emit(args["event"])
@@ -104,6 +133,27 @@ class _MemorySession:
                 self._live.finish_soon(key)
             case _:
                 self._live.call(effect)
+
+    async def _emit(self, link: Link, key: str, event: Json) -> Answer:
+        self._host._bus.publish(event, sender=self._live.deliver)
+        await link.publish(event)
+        if self._host._on_emit is not None:
+            self._host._on_emit(event)
+        return {"key": key, "value": None}
+
+    def complete(self, key: str, data: Json) -> None:
+        """A worker has answered over the bus."""
+        if key in self._live.receives and key in self._open_tasks and not self._is_for_a_person(key):
+            self._live.cancel(key)
+            self._live.answers[key] = {"key": key, "value": completion(self._open_tasks[key], data)}
+            self._live.news.set()
+
+    def _is_for_a_person(self, key: str) -> bool:
+        return bool(self._open_tasks.get(key, {}).get("human"))
+
+    def _bus_can_help(self) -> bool:
+        link = self._host._link
+        return link is not None and link.hears and not all(map(self._is_for_a_person, self._live.receives))
 
     async def next(self) -> Answer | None:
         live = self._live
@@ -114,7 +164,7 @@ class _MemorySession:
             if (answer := live.finished() or live.received()) is not None:
                 return answer
             live.offer_open_tasks()
-            if not live.running and not self._host._wait_for_events:
+            if not live.running and not self._host._wait_for_events and not self._bus_can_help():
                 return None
             live.news.clear()
             await live.news.wait()
@@ -128,6 +178,7 @@ class _MemorySession:
             self._host._on_task(record)
 
     async def close(self) -> None:
+        self._host._listeners.pop(self._id, None)
         self._host._bus.unsubscribe(self._live.deliver)
         try:
             await self._live.close()

@@ -5,12 +5,12 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, Self, TypeVar
 
 from ..errors import Json
-from .errors import EngineError, Rejected, StoreError
+from .errors import Damaged, EngineError, Rejected, StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +23,8 @@ TABLES = (
     """CREATE TABLE swfc_runs (
         id {name} PRIMARY KEY, workflow {name} NOT NULL, definition {text} NOT NULL, code {name} NOT NULL,
         status {name} NOT NULL, owner {name} NOT NULL, news INTEGER NOT NULL,
-        created DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, outcome {text}, arguments {text} NOT NULL)""",
+        created DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, outcome {text},
+        arguments {text} NOT NULL)""",
     "CREATE INDEX swfc_runs_by_age ON swfc_runs (created)",
     "CREATE INDEX swfc_runs_by_workflow ON swfc_runs (workflow, created)",
     "CREATE INDEX swfc_runs_by_end ON swfc_runs (ended, owner)",
@@ -33,7 +34,8 @@ TABLES = (
         PRIMARY KEY (run, page))""",
     """CREATE TABLE swfc_events (
         run {name} NOT NULL, place INTEGER NOT NULL, digest {name} NOT NULL,
-        arrived DOUBLE PRECISION NOT NULL, body {text} NOT NULL, PRIMARY KEY (run, place), UNIQUE (run, digest))""",
+        arrived DOUBLE PRECISION NOT NULL, body {text} NOT NULL,
+        PRIMARY KEY (run, place), UNIQUE (run, digest))""",
     "CREATE TABLE swfc_broadcasts (digest {name} PRIMARY KEY, arrived DOUBLE PRECISION NOT NULL)",
     """CREATE TABLE swfc_listeners (
         run {name} NOT NULL, digest {name} NOT NULL, filters {text} NOT NULL, PRIMARY KEY (run, digest))""",
@@ -72,7 +74,9 @@ def connect(location: str | os.PathLike[str] | None) -> Database:
     from .sqlite import SQLite
 
     if location is not None and "://" in os.fspath(location):
-        raise StoreError("A store is the path of a SQLite file, not a URL")
+        from .remote import connect_to
+
+        return connect_to(os.fspath(location))
     return SQLite(location)
 
 
@@ -90,7 +94,8 @@ class Store:
         self._thread = thread
         self._jobs: list[_Job] = []
         self._closed = False
-        self._worker: asyncio.Task[None] | None = None
+        self._busy = False
+        self._loop = asyncio.get_running_loop()
 
     @classmethod
     async def open(cls, location: str | os.PathLike[str] | None) -> Self:
@@ -114,32 +119,40 @@ class Store:
         return self._add(lambda: work(self._database, *args, **options), writes=True)
 
     async def aclose(self) -> None:
+        last = self.read(lambda _: None)
         self._closed = True
-        if self._worker is not None:
-            await asyncio.wait([self._worker])
+        with suppress(StoreError):
+            await last
         await asyncio.wrap_future(self._thread.submit(self._database.close))
         self._thread.shutdown()
 
     def _add(self, work: Callable[[], T], *, writes: bool) -> asyncio.Future[T]:
         if self._closed:
             raise StoreError("The store is closed")
-        loop = asyncio.get_running_loop()
-        self._jobs.append(job := _Job(work, writes, loop.create_future()))
-        if self._worker is None or self._worker.done():
-            self._worker = loop.create_task(self._work_off())
+        self._jobs.append(job := _Job(work, writes, self._loop.create_future()))
+        if not self._busy:
+            self._busy = True
+            self._loop.call_soon(self._hand_off)
         return job.future
 
-    async def _work_off(self) -> None:
-        while self._jobs:
-            jobs, self._jobs = self._jobs, []
-            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._perform, jobs)
-            for job, (value, error) in zip(jobs, outcomes, strict=True):
-                if job.future.cancelled():
-                    continue
-                if error is None:
-                    job.future.set_result(value)
-                else:
-                    job.future.set_exception(error)
+    def _hand_off(self) -> None:
+        # Callbacks, since a task and `run_in_executor` would cost a lone run more than its commits do.
+        jobs, self._jobs = self._jobs, []
+        self._busy = bool(jobs)
+        if jobs:
+            self._thread.submit(
+                lambda: self._loop.call_soon_threadsafe(self._settle, jobs, self._perform(jobs))
+            )
+
+    def _settle(self, jobs: list[_Job], outcomes: list[tuple[Any, Exception | None]]) -> None:
+        for job, (value, error) in zip(jobs, outcomes, strict=True):
+            if job.future.cancelled():
+                continue
+            if error is None:
+                job.future.set_result(value)
+            else:
+                job.future.set_exception(error)
+        self._loop.call_soon(self._hand_off)
 
     def _perform(self, jobs: list[_Job]) -> list[tuple[Any, Exception | None]]:
         try:
@@ -175,7 +188,7 @@ def decode(text: str) -> Json:
     try:
         return json.loads(text)
     except ValueError:
-        raise StoreError("The store is damaged: one of its records is not JSON") from None
+        raise Damaged("The store is damaged: one of its records is not JSON") from None
 
 
 def digest(value: Json) -> str:

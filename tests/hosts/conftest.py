@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Where an empty store is. The tests that take only this hold for any database."""
+    return tmp_path / "runs.db"

@@ -1,0 +1,63 @@
+"""What the tests of the engine share."""
+
+import asyncio
+import functools
+
+from swfc.compiler import Options, check_text
+from tests.workflows import load
+
+HEAR = "do: [{hear: {listen: {to: {one: {with: {type: go}}}}}}]"
+
+FORM = """
+apiVersion: cascade.io/v1
+kind: Application
+metadata: {name: office}
+spec:
+  ui:
+    - {name: verdict, schema: {type: object, required: [ok], properties: {ok: {type: boolean}}}}
+  workflows:
+    - name: review
+      start: Ask
+      states:
+        - name: Ask
+          type: HumanTask
+          description: Is it fine?
+          ui: {schema: "urn:cascade:schema:verdict"}
+          resultPath: $.result
+          next: Decide
+        - name: Decide
+          type: Choice
+          choices:
+            - {variable: $.result.ok, booleanEquals: false, next: Ask}
+            - default: Done
+        - {name: Done, type: Task, end: true}
+"""
+
+module = functools.cache(load)
+
+
+def form(more=""):
+    text = FORM.replace("          next: Decide", f"          {more}\n          next: Decide")
+    return check_text(text, "review.yaml", None, Options()).pick(None).imported()
+
+
+def in_a_loop(test):
+    @functools.wraps(test)
+    def wrapper(*args, **fixtures):
+        asyncio.run(asyncio.wait_for(test(*args, **fixtures), 60))
+
+    return wrapper
+
+
+async def until(condition):
+    """The first true value of the async function."""
+    while not (value := await condition()):
+        await asyncio.sleep(0.005)
+    return value
+
+
+async def reaches(engine, run, status):
+    async def there():
+        return (await engine.status(run)).status == status
+
+    await until(there)

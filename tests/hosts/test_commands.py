@@ -1,0 +1,152 @@
+"""`swfc run --store` and `swfc runs`."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from swfc.cli import main
+from tests.hosts.engines import FORM, HEAR
+from tests.workflows import source
+
+FUNCTIONS = """
+import pathlib, time
+from swfc_runtime import idempotency_key
+
+def perform(name):
+    with open("calls", "a") as calls:
+        print(name, idempotency_key(), file=calls)
+    while pathlib.Path(f"hold-{name}").exists():
+        time.sleep(0.01)
+    if pathlib.Path(f"fail-{name}").exists():
+        raise ValueError("out of stock\\x1b[2J")
+    return name
+"""
+STEPS = "do: [{a: {call: perform, with: {name: a}}}, {b: {call: perform, with: {name: b}}}, {c: {call: perform, with: {name: c}}}]"
+RUN = ("run", "flow.yaml", "--id", "r", "--bind", "functions.py")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("functions.py").write_text(FUNCTIONS)
+    Path("calls").touch()
+
+
+def swfc(*args, code=0):
+    done = CliRunner().invoke(main, [*args, "--store", "runs.db"], catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return done
+
+
+def calls():
+    return [line.split() for line in Path("calls").read_text().splitlines()]
+
+
+@contextmanager
+def another_process(until):
+    command = [sys.executable, "-m", "swfc", *RUN, "--store", "runs.db"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            deadline = time.monotonic() + 60
+            while not until():
+                assert process.poll() is None, process.stderr.read()
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_killed_run_goes_on_with_the_code_that_started_it():
+    Path("flow.yaml").write_text(source(STEPS))
+    Path("hold-b").touch()
+    with another_process(until=lambda: len(calls()) == 2):
+        assert "Another process is running 'r'" in swfc(*RUN, code=1).stderr
+    Path("hold-b").unlink()
+    Path("flow.yaml").write_text(source("do: [{other: {set: {edited: true}}}]"))
+    assert "No function is bound to 'perform'" in swfc(*RUN[:4], code=1).stderr
+    for _ in range(2):
+        assert swfc(*RUN, "--record", "record.json").stdout == '"c"\n'
+        tasks = json.loads(Path("record.json").read_text())["tasks"]
+        assert [(task["name"], task["status"]) for task in tasks] == [(name, "completed") for name in "abc"]
+    a, b, again, c = calls()
+    assert ([a[0], b[0], c[0]], again) == (["a", "b", "c"], b)
+    assert [file.name for file in Path().glob("runs.db*")] == ["runs.db"]
+
+
+@pytest.mark.parametrize("command", [("send", "r", "{type: go, data: 7}"), ("cancel", "r")])
+def test_a_command_reaches_a_run_in_another_process(command):
+    hear = "{hear: {listen: {to: {one: {with: {type: go}}}}, timeout: {after: {hours: 1}}}}"
+    Path("flow.yaml").write_text(source(f"do: [{{a: {{call: perform, with: {{name: a}}}}}}, {hear}]"))
+    with another_process(until=lambda: calls() and "waiting" in swfc("runs", "list").stdout) as process:
+        swfc("runs", *command)
+        output, errors = process.communicate(timeout=60)
+    if command[0] == "send":
+        assert (process.returncode, json.loads(output)) == (0, [7])
+    else:
+        assert (process.returncode, errors) == (1, "Error: The run 'r' was cancelled\n")
+
+
+def test_a_run_that_no_process_has_is_shown_sent_to_and_resumed():
+    Path("flow.yaml").write_text(source(HEAR))
+    assert "swfc runs send" in swfc(*RUN, code=3).stderr
+    assert """waits for  an event like {"type": "go"}, in 'hear'""" in swfc("runs", "show", "r").stdout
+    assert "with a `type`" in swfc("runs", "send", "r", "{data: 1}", code=1).stderr
+    swfc("runs", "suspend", "r")
+    assert "No process is running it" in swfc("runs", "send", "r", "{type: go, id: a, data: 1}").stderr
+    assert "already" in swfc("runs", "send", "r", "{type: go, id: a, data: 2}").stderr
+    assert "is suspended" in swfc(*RUN, code=1).stderr
+    Path("flow.yaml").unlink()
+    assert json.loads(swfc("runs", "resume", "r").stdout) == [1]
+    (listed,) = json.loads(swfc("runs", "list", "--format", "json").stdout)
+    assert (listed["id"], listed["status"], listed["output"]) == ("r", "completed", [1])
+    assert "Deleted 0 runs" in swfc("runs", "prune", "--older-than", "P1D").stderr
+    assert "Deleted 1 run." in swfc("runs", "prune", "--older-than", "0s").stderr
+    assert "There is no run 'r'" in swfc("runs", "show", "r", code=1).stderr
+
+
+def test_resume_retries_a_faulted_run_and_show_has_the_trail():
+    Path("flow.yaml").write_text(source(STEPS))
+    Path("fail-b").touch()
+    swfc(*RUN, code=1)
+    Path("fail-b").unlink()
+    assert "task 'b' (flow.yaml:2) failed" in swfc(*RUN, code=1).stderr
+    assert swfc("runs", "resume", "r", "--bind", "functions.py").stdout == '"c"\n'
+    assert [name for name, _ in calls()] == ["a", "b", "b", "c"]
+    trail = [
+        line.partition(" s  ")[2].split(maxsplit=1) for line in swfc("runs", "show", "r").stdout.splitlines()
+    ]
+    assert trail[-5:-2] == [
+        ["completed", "b  /do/1/b"],
+        ["faulted", "function: ValueError (500): out of stock\\x1b[2J"],
+        ["completed", 'function: "b"'],
+    ]
+
+
+def test_open_tasks_are_listed_and_completed():
+    Path("flow.yaml").write_text(FORM)
+    assert "the task 'Ask'" in swfc(*RUN, code=3).stderr
+    (task,) = json.loads(swfc("runs", "tasks", "--format", "json").stdout)
+    assert task["key"] in swfc("runs", "tasks", "r").stdout
+    assert "'ok' is a required" in swfc("runs", "complete", "r", task["key"], code=1).stderr
+    swfc("runs", "complete", "r", task["key"], "{ok: true}")
+    assert "already done" in swfc("runs", "complete", "r", task["key"], "{ok: true}", code=1).stderr
+    assert json.loads(swfc(*RUN).stdout) == {"ok": True}
+
+
+def test_other_input_for_a_known_run_draws_a_warning():
+    Path("flow.yaml").write_text(source("do: [{echo: {set: '${ . }'}}]"))
+    assert swfc(*RUN, "--input", "1").stderr == ""
+    done = swfc(*RUN, "--input", "2")
+    assert (done.stdout, "keeps the data that it started with" in done.stderr) == ("1\n", True)
+
+
+def test_looking_makes_no_store():
+    assert "there is no file runs.db" in swfc("runs", "list", code=2).stderr
+    assert not Path("runs.db").exists()

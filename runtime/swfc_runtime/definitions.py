@@ -1,6 +1,6 @@
 """How a generated module describes its workflows and tasks."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,21 @@ class Workflow:
     """The functions that must be bound."""
     optional_functions: Sequence[str]
     """The functions that it defines itself, which a binding would replace."""
+    pure: bool = False
+    """Whether it only computes: it has no effect, fork or call, so it can run without a scheduler."""
+    schedule: Mapping[str, Json] | None = None
+    """When a server starts it. Any of these keys:
+
+    cron      five fields, or six with the seconds first
+    every     a period of `months`, `days` and `seconds`, counted from `start`, or else back from `end`
+    after     seconds from the end of one run to the next
+    start     the first time that may be due, and `end` the first that may not, in ISO 8601
+    timezone  for `cron`, the calendar, and times with no offset
+    on        `filters`, of which one must be met, or `all`. Each has the attributes that an event comes
+              `with`, and may name the module's function that gives its correlation `keys`. `until` names a
+              function of the events so far, or has `filters` and `all` itself. The events are `read` into
+              the input, or else `consumed` by a run that the first one starts, `within` so many seconds
+    """
 
     def to_json(self) -> dict[str, Json]:
         names = {"namespace": self.namespace, "name": self.name, "version": self.version}
@@ -50,8 +65,20 @@ def workflow(
     effects: Sequence[str] = (),
     functions: Sequence[str] = (),
     optional_functions: Sequence[str] = (),
+    pure: bool = False,
+    schedule: Mapping[str, Json] | None = None,
 ) -> Callable[[Body], Workflow]:
     """Makes a generated function a workflow."""
     return lambda body: Workflow(
-        namespace, name, version, body, file, error_types, effects, functions, optional_functions
+        namespace,
+        name,
+        version,
+        body,
+        file,
+        error_types,
+        effects,
+        functions,
+        optional_functions,
+        pure,
+        schedule,
     )

@@ -1,5 +1,6 @@
 """A whole module: its names, its parts, and their layout by the templates."""
 
+import json
 import keyword
 import os
 from dataclasses import asdict, dataclass
@@ -18,7 +19,7 @@ from ..ir.traverse import functions, statements
 from .boundary import boundary
 from .expressions import ExpressionWriter
 from .names import FunctionNames, ModuleNames
-from .needs import needs
+from .needs import is_pure, needs
 from .quoting import comment, docstring, identifier, literal
 from .statements import Statement, StatementWriter, task_name
 
@@ -137,14 +138,14 @@ def _definition(
     writer = StatementWriter(function, names)
     return _Definition(
         name=names.name(function.name, function.name.name),
-        decorator=_decorator(workflow, module) if function is workflow.functions[0] else "",
+        decorator=_decorator(workflow, module, names) if function is workflow.functions[0] else "",
         parameters=writer.parameters,
         docstring=docstring(function.summary) if function.summary else "",
         body=writer.block(function.body),
     )
 
 
-def _decorator(workflow: ir.Workflow, module: ir.Module) -> str:
+def _decorator(workflow: ir.Workflow, module: ir.Module, names: ModuleNames) -> str:
     arguments = [*map(literal, (workflow.namespace, workflow.name, workflow.version))]
     arguments.append(f"file={literal(workflow.file)}")
     if workflow.error_types != STANDARD_TYPES:
@@ -153,4 +154,9 @@ def _decorator(workflow: ir.Workflow, module: ir.Module) -> str:
         arguments += [
             f"{need}={literal(sorted(found))}" for need, found in asdict(needs(module)).items() if found
         ]
+        if is_pure(module):
+            arguments.append("pure=True")
+    if workflow.schedule:
+        plain = json.dumps(workflow.schedule, default=lambda function: names.name(function, function.name))
+        arguments.append(f"schedule={literal(json.loads(plain))}")
     return f"workflow({', '.join(arguments)})"

@@ -19,7 +19,8 @@ from ..embedding import Folder, is_remote
 from ..embedding.files import Files
 from ..fields import entries_of
 from ..neighbours import Neighbours
-from . import definitions, errors, functions, transitions
+from ..schedules import Schedule
+from . import definitions, errors, functions, schedule, transitions
 from .authentication import authentication
 from .regions import Graph
 from .site import LenientFields, Site, Unit, standard_error
@@ -86,7 +87,7 @@ def _lower(
     timeouts = fields.mapping(definitions.section(unit, "timeouts"), _TIMEOUTS)
     site = Site(unit, timeouts=timeouts)
     result_schema = _read_extensions(site)
-    start = _start(site)
+    start, starts = _start(site)
 
     graph = Graph(site, start)
     states = graph.main(timeouts.get("workflowExecTimeout"), unit.header.get("keepActive"))
@@ -94,11 +95,14 @@ def _lower(
     checked_input, input_schema = _input_check(site, start)
     checked_output, output_schema = _check(site, result_schema, "/extensions", "output")
     _check_unused(site)
+    if starts is None:
+        first = None if report.error_count else unit.definitions["states"].get(start)
+        starts = schedule.of_first_state(site, first)
 
     starting = (*unit.instance_id.saving(build.flow("instance_id")), *_secrets(site), *checked_input)
     own = ir.Function(name, (DATA,), (*starting, *states, *checked_output, ir.Return(DATA)))
     summary = "\n\n".join(filter(None, (unit.written(key).strip() for key in ("name", "description"))))
-    return ir.Workflow(
+    made = ir.Workflow(
         "default",
         name_of(document),
         identity_of(document)[1] or "0",
@@ -109,6 +113,7 @@ def _lower(
         input_schema,
         output_schema,
     )
+    return starts.added_to(made, document)
 
 
 def _read_header(unit: Unit) -> None:
@@ -143,12 +148,12 @@ def _read_extensions(site: Site) -> Node | None:
     return schema
 
 
-def _start(site: Site) -> str:
+def _start(site: Site) -> tuple[str, Schedule | None]:
     fields, states = site.fields, site.unit.definitions["states"]
-    node = site.unit.header.get("start")
+    node, timed = site.unit.header.get("start"), None
     if node is not None and isinstance(node.value, dict):
         entries = fields.mapping(node, ("stateName", "schedule"))
-        _check_schedule(site, entries.get("schedule"))
+        timed = schedule.timed(site, entries["schedule"]) if "schedule" in entries else None
         node = entries.get("stateName")
     found = (
         next(iter(states.values()), None) if node is None else site.unit.definition(node, "states", "state")
@@ -156,13 +161,7 @@ def _start(site: Site) -> str:
     if found is not None and transitions.is_compensation(found):
         message = "the workflow cannot start with a compensation state"
         site.report.error((node or found).span, "compensation", message, "name another state in `start`")
-    return "" if found is None else entries_of(found)["name"].written()
-
-
-def _check_schedule(site: Site, node: Node | None) -> None:
-    if node is not None and not isinstance(node.value, str):
-        entries = site.fields.mapping(node, ("interval", "cron", "timezone"))
-        site.fields.one_key(node, entries, ("interval", "cron"))
+    return "" if found is None else entries_of(found)["name"].written(), timed
 
 
 def _secrets(site: Site) -> ir.Block:

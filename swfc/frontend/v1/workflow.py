@@ -1,6 +1,5 @@
 """A whole Serverless Workflow 1.x document."""
 
-from dataclasses import replace
 from pathlib import PurePath
 
 from ...expressions.tree import Attribute, Constant, Expr, Intrinsic, Literal
@@ -12,12 +11,12 @@ from ..compilation import Compilation, Document, Kept, Target
 from ..embedding import Folder
 from ..fields import Fields
 from ..neighbours import Neighbours
-from . import definitions, events, resources, short_forms, slips, stages
+from . import definitions, resources, short_forms, slips, stages
 from .credentials import check_credentials
 from .header import identity_of, read_header
+from .schedule import schedule
 from .site import Site, Unit, descriptor, variable
 from .tasks import task_list
-from .values import duration
 
 _SECTIONS = ("document", "input", "use", "do", "timeout", "output", "schedule", "evaluate")
 
@@ -78,16 +77,17 @@ def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Wo
         tasks = (ir.UntilEnd(DATA, tasks),)
     body = _with_stages(site, sections, (*tasks, *end.here()))
     definitions.check_unused(site)
-    _check_schedule(site, sections.get("schedule"))
+    starts = schedule(site, sections.get("schedule"))
     slips.check_values(site, root)
     check_credentials(root, report)
 
     own = ir.Function(name, (DATA,), (*starting.block(), *body, ir.Return(DATA)))
     namespace, title, version = identity_of(document)
     file = PurePath(root.span.source.name).name
-    schemas = (_schema(unit, sections.get(key)) for key in ("input", "output"))
+    schemas = _schema(unit, sections.get("input")), _schema(unit, sections.get("output"))
     every = (own, *functions, *unit.cataloged_functions)
-    return ir.Workflow(namespace, title, version, file, header.summary, every, header.error_types, *schemas)
+    made = ir.Workflow(namespace, title, version, file, header.summary, every, header.error_types, *schemas)
+    return starts.added_to(made, document)
 
 
 def _schema(unit: Unit, stage: Node | None) -> ir.Schema | None:
@@ -162,14 +162,3 @@ def _with_stages(site: Site, sections: dict[str, Node], tasks: ir.Block) -> ir.B
     if "timeout" not in sections:
         return (*input, *work)
     return stage("timeout", stages.limited(stages.timeout(first, sections["timeout"]), input, work))
-
-
-def _check_schedule(site: Site, node: Node | None) -> None:
-    entries = site.fields.mapping(node, ("every", "cron", "after", "on", "read", "start"))
-    site.fields.text(entries.get("cron"))
-    site.fields.choice(entries.get("read"), ("data", "envelope", "raw"))
-    for key in ("every", "after"):
-        if key in entries:
-            duration(site, entries[key])
-    if "on" in entries:
-        events.check_strategy(replace(site, any_variable=True), entries["on"])

@@ -150,3 +150,22 @@ def test_other_input_for_a_known_run_draws_a_warning():
 def test_looking_makes_no_store():
     assert "there is no file runs.db" in swfc("runs", "list", code=2).stderr
     assert not Path("runs.db").exists()
+
+
+def test_a_run_that_a_built_package_started_finishes_without_the_package():
+    Path("flow.yaml").write_text(source(HEAR))
+    built = CliRunner().invoke(
+        main, ["build", "flow.yaml", "--name", "shop", "--version", "1.0", "-o", "built"]
+    )
+    assert built.exit_code == 0, built.output
+    script = """if True:
+        import asyncio, sys, shop.example, swfc_runtime
+        async def main():
+            async with swfc_runtime.Engine(sys.argv[1]) as engine:
+                await engine.start(shop.example, {}, id="r")
+        asyncio.run(main())
+    """
+    (package,) = (file.parent.parent for file in Path("built").rglob("shop/__init__.py"))
+    subprocess.run([sys.executable, "-c", script, Path("runs.db").resolve()], cwd=package, check=True)
+    swfc("runs", "send", "r", "{type: go, data: 1}")
+    assert json.loads(swfc("runs", "resume", "r").stdout) == [1]

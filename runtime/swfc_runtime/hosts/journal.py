@@ -175,7 +175,8 @@ class JournalSession:
 
     def trace(self, record: dict[str, Json]) -> None:
         if self._around.on_task is not None:
-            self._around.on_task(record)
+            # The tasks of a run that is let go are not cancelled: they stay in the store.
+            self._around.on_task({**record, "status": "waiting"} if self.leaving else record)
         if not self.leaving:
             self.writer.trace(record)
 

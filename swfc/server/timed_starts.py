@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from swfc_runtime.engine import Conflict, EngineError
+from swfc_runtime.engine import Conflict
 from swfc_runtime.errors import Json
 from swfc_runtime.stores import documents
 from swfc_runtime.stores.database import digest
@@ -35,7 +35,7 @@ def run_id(workflow: str, occasion: str) -> str:
 
 
 def log_start(workflow: str, run: str) -> None:
-    _log.info("The schedule started a run", extra={"fields": {"workflow": workflow, "run": run}})
+    _log.info("The schedule called for a run", extra={"fields": {"workflow": workflow, "run": run}})
 
 
 class TimedStarts:
@@ -62,7 +62,7 @@ class TimedStarts:
             try:
                 soonest = min(soonest, await self._follow(name, schedule, "on" in schedules[name]))
                 self._troubles.pop(name, None)
-            except EngineError as error:
+            except Exception as error:  # One workflow's trouble must not hold up the others.
                 if self._troubles.get(name) != str(error):
                     _log.warning("A scheduled run of %r is put off: %s", name, error)
                 self._troubles[name] = str(error)

@@ -7,6 +7,7 @@ from itertools import count
 
 from ..errors import WorkflowWaiting
 from ..stores import runs
+from ..stores.database import Database
 from ..stores.errors import EngineError, StoreError
 from ..stores.journal import Saved
 from .runner import Runner, Workshop
@@ -77,7 +78,17 @@ class Crew:
             if await self._store.write(runs.is_own, run_id) and run_id in self.stuck:
                 self.add(run_id)
             self.stuck.pop(run_id, None)
+        if self._store.in_doubt:
+            self._store.in_doubt = False
+            for run_id in await self._store.write(_own):
+                if run_id not in self.runners and run_id not in self.stuck:
+                    self.add(run_id)
         found = [each for each in await self._store.read(runs.orphans) if each not in self.stuck]
+        # Another process had these while the connection was lost, so what is known of them here is stale.
+        if stale := [self.runners.pop(each) for each in found if each in self.runners]:
+            for runner in stale:
+                runner.stop()
+            await asyncio.wait([runner.task for runner in stale])
         for run_id in await self._store.write(runs.claim_all, found) if found else ():
             self.add(run_id)
 
@@ -95,3 +106,8 @@ class Crew:
             except EngineError as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(POLL * _POLLS_TO_A_RECOVERY)
+
+
+def _own(db: Database) -> list[str]:
+    sql = "SELECT id FROM swfc_runs WHERE ended IS NULL AND owner = ?"
+    return [run_id for (run_id,) in db.execute(sql, db.owner())]

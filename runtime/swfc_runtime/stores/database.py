@@ -67,6 +67,9 @@ class Database(Protocol):
 
     def is_alive(self, owner: str) -> bool: ...
 
+    def reserve(self) -> None:
+        """Be the store's one server, for as long as an owner lives. Refuses if there is another."""
+
     def close(self) -> None: ...
 
 
@@ -94,6 +97,8 @@ class Store:
         self._thread = thread
         self._jobs: list[_Job] = []
         self._closed = False
+        self.in_doubt = False
+        """Set when a transaction fails, since a commit may have been made though its answer was lost."""
         self._busy = False
         self._loop = asyncio.get_running_loop()
 
@@ -117,6 +122,9 @@ class Store:
     ) -> asyncio.Future[T]:
         """Done once committed, which it is even if nobody waits. `work` may refuse only before it writes."""
         return self._add(lambda: work(self._database, *args, **options), writes=True)
+
+    async def reserve(self) -> None:
+        await self.write(lambda db: db.reserve())
 
     async def aclose(self) -> None:
         last = self.read(lambda _: None)
@@ -161,6 +169,7 @@ class Store:
             with self._database.transaction():
                 return [_attempt(job) for job in jobs]
         except Exception as error:
+            self.in_doubt = self.in_doubt or isinstance(error, StoreError)
             if len(jobs) == 1:
                 return [(None, error)]
             # One at a time, so that only the job at fault fails.

@@ -1,6 +1,7 @@
 """The store on a database server. A `Driver` is all that differs between one kind and another."""
 
 import re
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -79,6 +80,8 @@ class Remote:
         self._locks: dict[str, str] = {}
         """Those that each connection must hold, with what it means if it cannot."""
         self._in_transaction = False
+        self._failure = (0.0, "")
+        """Until when no connection is tried, and why the last one failed."""
         try:
             with self._explained():
                 driver.connect()
@@ -158,14 +161,19 @@ class Remote:
     def _be_connected(self) -> None:
         if self._in_transaction or self._driver.is_connected():
             return
+        if (began := time.monotonic()) < self._failure[0]:
+            raise StoreError(self._failure[1])
         self._driver.close()
         try:
-            self._driver.connect()
-            for lock, refusal in self._locks.items():
-                if not self._driver.lock(lock, _HANDOVER_SECONDS):
-                    raise StoreError(refusal)
-        except BaseException:
+            with self._explained():
+                self._driver.connect()
+                for lock, refusal in self._locks.items():
+                    if not self._driver.lock(lock, _HANDOVER_SECONDS):
+                        raise StoreError(refusal)
+        except StoreError as error:
             self._driver.close()
+            # A pause as long as the attempt, or else each job in line would sit out the same timeout.
+            self._failure = (2 * time.monotonic() - began, str(error))
             raise
 
     def _prepare(self) -> None:

@@ -72,6 +72,22 @@ class SQLite:
             return self._lock_file(owner).exists()
         return False
 
+    def reserve(self) -> None:
+        if self._path is None:
+            return
+        # It is never deleted, since the next server may have opened it by then.
+        file = Path(f"{self._path}-server")
+        with self._explained():
+            lock = self._opened.enter_context(closing(_connect(file, patience=0)))
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise StoreError(
+                    f"Another server is using the store {self._name}: stop that one first"
+                ) from None
+
     def close(self) -> None:
         self._opened.close()
 

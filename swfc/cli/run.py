@@ -65,6 +65,8 @@ def run(**options: Any) -> None:
         except WorkflowError as error:
             outcome.status, outcome.error = "faulted", error.to_json()
             click.echo(f"error: {error}\n  type: {error.type}\n  instance: {error.instance or '/'}", err=True)
+        except ConnectionError as error:
+            raise click.ClickException(str(error)) from None
         except WorkflowWaiting as waiting:
             outcome.status = "waiting"
             hint = "" if options["store"] else " Give events with --events FILE."
@@ -152,6 +154,7 @@ async def _on_its_host(request: RunRequest, options: dict[str, Any]) -> Any:
 
 async def _in_memory(request: RunRequest) -> Any:
     async with MemoryHost(
+        bus=request.bus,
         events=request.events,
         wait_for_events=False,
         on_task=request.on_task,

@@ -106,7 +106,7 @@ def test_no_other_diagnostic_quotes_a_credential():
         retry("{limit: {duration: PT1M}}"),
         switch("{set: ., then: end}"),
         switch("{set: ., then: continue}"),
-        switch("{raise: {error: {type: t, status: 1}}}"),
+        switch("{raise: {error: {type: 'urn:t', status: 1}}}"),
         switch("{do: [{d: {set: ., then: end}}]}"),
         "use: {secrets: [vault]}\n" + login("{bearer: {use: vault}}"),
         "use: {secrets: [vault]}\n" + login("{basic: {username: u, password: '${ $secrets.vault }'}}"),

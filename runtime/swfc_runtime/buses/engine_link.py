@@ -68,7 +68,9 @@ class EngineLink:
 
 
 def _is_moving(runner: "Runner") -> bool:
-    return not runner.task.done() and (runner.session is None or not runner.session.is_settled)
+    if runner.task.done() or (session := runner.session) is None:
+        return not runner.task.done()
+    return not session.is_settled and session.writer.status != "suspended"
 
 
 def _name(db: Database) -> str:

@@ -8,19 +8,15 @@ from contextlib import suppress
 from hashlib import sha256
 from urllib.parse import quote, unquote
 
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext, api
+from nats.js.errors import NotFoundError
+
 from ..calls.media import decode_body, parse_json
+from ..calls.nats_connections import PORT, Connection, Server
 from ..errors import Fault, Json
-from ..extras import require
 from . import Bus, Deliver
 from .link import Address, cloud_event, identity_of, log
-
-require("nats", "nats")
-
-from nats.aio.msg import Msg  # noqa: E402
-from nats.js import JetStreamContext, api  # noqa: E402
-from nats.js.errors import NotFoundError  # noqa: E402
-
-from ..calls.nats_connections import PORT, Connection, Server  # noqa: E402
 
 # All in seconds.
 KEPT_FOR = 7 * 24 * 3600

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from ..errors import Fault, Json
+from ..extras import require
 from ..open_tasks import COMPLETED
 from . import Bus, Deliver
 
@@ -17,6 +18,7 @@ REMEMBERED = 100_000
 """How many events a process knows again when they are repeated. A store knows more."""
 
 _MODULES = {"memory": "in_process", "nats": "jetstream", "tls": "jetstream", "eventmesh": "eventmesh"}
+_EXTRAS = {"jetstream": ("nats", "nats")}
 
 Answer = Callable[[str, str, Json], Awaitable[None]]
 """Takes a worker's answer: the id of a run, the key of its open task, and the data."""
@@ -59,6 +61,8 @@ class Link:
         if find_spec(module) is None:
             raise ValueError("A built package has no buses: run it on a host from the installed swfc_runtime")
         try:
+            if needed := _EXTRAS.get(_MODULES[address.scheme]):
+                require(*needed)
             self._bus: Bus = import_module(module).bus(address)
         except Fault as fault:
             raise ValueError(str(fault)) from None

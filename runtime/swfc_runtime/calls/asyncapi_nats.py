@@ -6,6 +6,7 @@ and holds in any process. If no stream does, this process holds the messages unt
 
 import asyncio
 import logging
+import time
 import uuid
 import weakref
 from base64 import b64encode
@@ -20,7 +21,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 from nats.js.errors import NotFoundError, ServiceUnavailableError
 
-from ..errors import Json
+from ..errors import Fault, Json
 from .authentication import authorize, revealed
 from .context import CallContext
 from .credentials import Authorization
@@ -33,6 +34,7 @@ MOST_HELD = 100_000
 """Messages that wait in this process for one subscription. Their bytes are limited like a reply's."""
 
 _MOST_CONNECTIONS = 100
+# How often a wait looks for what nothing announces, in seconds.
 _GLANCE = 1.0
 
 
@@ -149,15 +151,29 @@ def _covers(pattern: str, subject: str) -> bool:
 
 
 async def _from_stream(connection: Connection, args: dict[str, Json], context: CallContext) -> _Message:
-    """The stream is asked. A plain subscription only says when it is worth asking again."""
-    news, seconds, pause = asyncio.Event(), context.resources.settings.call_timeout, _GLANCE
-    bell = None
+    """A server that is away is waited for as long as a call may take: a new subscription would skip."""
+    seconds, lost_at = context.resources.settings.call_timeout, None
+    while True:
+        try:
+            if found := await _look(connection, args, seconds):
+                return found
+            lost_at = None
+        except Fault as fault:
+            lost_at = lost_at or time.monotonic()
+            if fault.problem["status"] not in (408, 500, 503) or time.monotonic() > lost_at + seconds:
+                raise
+            await asyncio.sleep(_GLANCE / 4)
+
+
+async def _look(connection: Connection, args: dict[str, Json], seconds: float) -> _Message | None:
+    """The stream is asked, for a while. A plain subscription only says when it is worth asking again."""
+    news, pause, bell = asyncio.Event(), _GLANCE, None
 
     async def ring(message: Msg) -> None:
         news.set()
 
     try:
-        while True:
+        while pause <= _GLANCE:
             async with connection.using(seconds) as client:
                 news.clear()
                 try:
@@ -172,7 +188,8 @@ async def _from_stream(connection: Connection, args: dict[str, Json], context: C
                     bell = await client.subscribe(args["subject"], cb=ring)
                     continue
             # The bell can ring before the stream has stored the message.
-            pause = 0.005 if await _within(pause, news.wait) else min(pause * 2, _GLANCE)
+            pause = 0.005 if await _within(pause, news.wait) else pause * 2
+        return None
     finally:
         if bell is not None:
             with suppress(Error, OSError):

@@ -36,14 +36,22 @@ class Connection:
         self._server = server
         self._client: Client | None = None
         self._lock = asyncio.Lock()
+        self._uses: dict[asyncio.Timeout, Client] = {}
 
     @asynccontextmanager
     async def using(self, seconds: float) -> AsyncIterator[Client]:
         """Whatever goes wrong with NATS inside this, or takes longer than that, is a `Fault`."""
+        client = None
         try:
-            async with asyncio.timeout(seconds):
-                yield await self._connected(seconds)
+            async with asyncio.timeout(seconds) as limit:
+                self._uses[limit] = client = await self._connected(seconds)
+                try:
+                    yield client
+                finally:
+                    del self._uses[limit]
         except TimeoutError:
+            if client is not None and not client.is_connected:
+                raise self.failure("failed", "The connection was lost") from None
             raise self.failure("timed out", f"No reply came within {seconds:g} seconds", "timeout") from None
         except MaxPayloadError:
             raise self.failure("refused the message", "It is larger than `max_payload`", status=413) from None
@@ -83,11 +91,18 @@ class Connection:
         async def complain(error: Exception) -> None:
             self.complaints = [*self.complaints[-99:], error]
 
+        async def end_uses() -> None:
+            # The client would let each request wait out its time.
+            for limit, used in self._uses.items():
+                if used is client and not limit.expired():
+                    limit.reschedule(0)
+
         self.complaints = []
         try:
             await client.connect(
                 f"{'tls' if server.tls else 'nats'}://{server.address}",
                 error_cb=complain,
+                closed_cb=end_uses,
                 name="swfc",
                 allow_reconnect=False,
                 max_reconnect_attempts=1,

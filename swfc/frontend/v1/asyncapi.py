@@ -85,7 +85,7 @@ def _subscription(task: Task, node: Node, fields: dict[str, Expr]) -> ir.Block:
     consume = site.fields.mapping(entries.get("consume"), (*_LIMITS, "for"))
     if "consume" in entries:
         site.fields.one_key(entries["consume"], consume, _LIMITS)
-    opened, subscription, message, heard = map(site.local, ("opened", "subscription", "message", "messages"))
+    opened, subscription, message, heard = map(site.local, ("opened", "subscription", "received", "messages"))
     again, done = Target(f"{task.name} next"), Target(f"{task.name} done")
     size = Pipe(heard, Call("length"))
 
@@ -113,7 +113,7 @@ def _subscription(task: Task, node: Node, fields: dict[str, Expr]) -> ir.Block:
 
     wanted = again_unless(entries["filter"], message) if "filter" in entries else ()
     repeat = again_unless(consume["until"], heard) if "until" in consume else again.jump()
-    stops = tuple(build.when(Not(test), *done.jump()) for test in goes_on)
+    stops = tuple(build.when(Not(test), *done.jump()) for test in goes_on if test != Literal(True))
     over = (build.when(Binary("==", message, NULL), *done.jump()),) if "for" in consume else ()
     return (
         *first,

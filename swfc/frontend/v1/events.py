@@ -152,12 +152,6 @@ def read_strategy(site: Site, node: Node, *, closing: bool = False) -> tuple[Loc
     return wait.event, wait.strategy(node, closing=closing)
 
 
-def check_strategy(site: Site, node: Node) -> None:
-    wait = _Wait(site, Kept(DATA))
-    if (until := wait.strategy(node).until) is not None:
-        _ = wait.strategy(until, closing=True) if isinstance(until.value, dict) else expression(site, until)
-
-
 class _Wait:
     def __init__(self, site: Site, input: Kept) -> None:
         self._site = site

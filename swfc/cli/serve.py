@@ -109,8 +109,10 @@ def _server(options: dict[str, Any]) -> "Server":
 
 def _token(file: Path | None) -> str | None:
     """Never an argument, which other users of the machine can read."""
+    # The processes that workflows start inherit the environment.
+    inherited = os.environ.pop("SWFC_TOKEN", None)
     if file is None:
-        return os.environ.get("SWFC_TOKEN")
+        return inherited
     data = file.read_bytes()
     return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
 

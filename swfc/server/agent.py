@@ -22,7 +22,7 @@ from .workflows import start_once
 
 router = APIRouter(tags=["A2A agent"], route_class=JsonRoute, responses=REFUSALS)
 
-ONE_WORKFLOW = "/agents/{workflow}"
+ONE_WORKFLOW = "/agents/{workflow:path}"
 
 _MODES = ["application/json", "text/plain"]
 _EXAMPLE = {"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"data": {"name": "Ada"}}]}}
@@ -60,7 +60,7 @@ Addressed = Annotated[str | None, Depends(_addressed)]
 @router.get("/.well-known/agent-card.json")
 async def get_the_agent_card(request: Request, service: Served, workflow: Addressed) -> Reply:
     """One skill for each workflow. It has the fields of both A2A 1.0 and 0.3."""
-    below = "" if workflow is None else ONE_WORKFLOW.format(workflow=quote(workflow, safe=""))
+    below = "" if workflow is None else f"/agents/{quote(workflow)}"
     url = f"{request.scope['scheme']}://{request.headers['host']}{root_of(request)}{below}/a2a"
     offered = [each for each in service.definitions if workflow in (None, each.name)]
     skills = list(map(_skill, offered))

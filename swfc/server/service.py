@@ -1,6 +1,7 @@
 """What routes and background tasks work with."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
@@ -11,6 +12,7 @@ from fastapi import Depends, Request
 from swfc_runtime.engine import Engine, Run
 from swfc_runtime.errors import Json
 from swfc_runtime.running import Secrets
+from swfc_runtime.stores import documents
 from swfc_runtime.stores.database import Store
 
 from .definitions import Definitions, Source
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 _FIRST_POLL = 0.05
 _SLOWEST_POLL = 0.5
 
+_HELD = "held event"
+
 
 class Service:
     engine: "Engine | TemporalEngine"
@@ -35,10 +39,11 @@ class Service:
         self.definitions = Definitions(sources, settings)
         self.on_lifecycle: list[Callable[[Json], None]] = []
         self.on_event: list[Callable[[Json], Awaitable[None]]] = []
-        """Awaited for each event that is published or emitted, before it is acknowledged. Repeats too."""
+        """Awaited for each event that is posted, emitted or brought by the bus, repeats included."""
         self.is_open = False
         self.stopping = False
         """Set when the process is told to stop, so that requests which wait for a run give up."""
+        self._held: dict[str, Json] | None = None
         self._watchers: dict[str, set[asyncio.Event]] = {}
         for definition in self.definitions:
             if (reason := refusal(definition.workflow, settings)) is not None:
@@ -58,8 +63,9 @@ class Service:
         settings = self.settings
         # The engine takes up its runs as it opens, and by then their secrets must be settled.
         async with aclosing(await Store.open(settings.store)) as store:
+            await store.reserve()
             await self.definitions.load(store)
-        async with Engine(
+        self.engine = engine = Engine(
             settings.store,
             functions=settings.functions,
             secrets=self._secrets,
@@ -68,9 +74,11 @@ class Service:
             queue_size=settings.queue_size,
             on_emit=self._tell,
             on_lifecycle=self._announce,
-            **({} if settings.bus is None else {"bus": settings.bus}),  # type: ignore[arg-type]
-        ) as engine:
-            self.engine = engine
+            bus=settings.bus,
+            on_event=self._tell,
+        )
+        async with engine:
+            await engine.store.reserve()
             self.definitions.store = self.store = engine.store
             yield
 
@@ -79,6 +87,7 @@ class Service:
         from .on_temporal import Modules, engine_for
 
         async with aclosing(await Store.open(self.settings.store)) as self.store:
+            await self.store.reserve()
             await self.definitions.load(self.store)
             self._modules = Modules(self.store)
             self.engine = await engine_for(self.settings, self.definitions, self._modules, self._tell)
@@ -138,9 +147,30 @@ class Service:
         is_of_upload = self.definitions.is_of_upload(run)
         return self.settings.granted(run.workflow) if is_of_upload else self.settings.secrets
 
+    def hold_events(self) -> None:
+        """Recovered runs and the bus bring events while the engine opens, before the hooks are in place."""
+        self._held = {}
+
+    async def release_events(self) -> None:
+        assert self._held is not None
+        self._held |= await self.store.read(documents.of_kind, _HELD)
+        while self._held:
+            for name in sorted(self._held):
+                for listener in self.on_event:
+                    await listener(self._held[name])
+                await self.store.write(documents.delete, _HELD, name)
+                del self._held[name]
+        self._held = None
+
     async def _tell(self, event: Json) -> None:
-        for listener in self.on_event:
-            await listener(event)
+        if self._held is None:
+            for listener in self.on_event:
+                await listener(event)
+            return
+        # Stored too, since the bus forgets an event once this returns.
+        self._held[name := f"{time.time_ns():020} {len(self._held):09}"] = event
+        store = self.engine.store if isinstance(self.engine, Engine) else self.store
+        await store.write(documents.put, _HELD, name, event)
 
     def _announce(self, event: Json) -> None:
         for moved in self._watchers.get(event["subject"], ()):

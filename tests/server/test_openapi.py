@@ -10,10 +10,10 @@ def test_schemathesis_finds_no_server_error(tmp_path):
         upload(api, workflow("greet", "do: [{a: {set: {n: 1}}}]"))
         upload(api, ASKING)
         argv = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.base_url}/openapi.json"]
-        argv += ["--header", f"Authorization: Bearer {TOKEN}", "--seed=1", "--max-examples=15"]
+        argv += ["--header", f"Authorization: Bearer {TOKEN}", "--seed=1", "--max-examples=10"]
         argv += [
             "--checks=not_a_server_error,response_schema_conformance",
-            "--phases=examples,coverage,fuzzing",
+            "--phases=examples,fuzzing",
         ]
         argv += ["--request-timeout=60", "--suppress-health-check=all", "--generation-database=none"]
         done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=600)

@@ -1,5 +1,7 @@
 import re
 import socket
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks import serve_kill
 from swfc.cli import main
 from swfc.server import Server
+from tests.nats_server import nats_server
 from tests.server.serving import (
     ECHO,
     LISTENING,
@@ -102,7 +105,7 @@ def test_a_stop_lets_calls_end_and_the_log_is_one_record_a_line(tmp_path):
         subscribe = {"jsonrpc": "2.0", "id": 1, "method": "tasks/resubscribe", "params": {"id": run}}
         with api.stream("POST", "/a2a", json=subscribe) as stream:
             api.process.terminate()
-            assert b"working" in stream.read()
+            assert run.encode() in stream.read()
         (tmp_path / "go").touch()
         assert api.process.wait(60) == 0
         records, text = api.logged(), api.log.read_text()
@@ -118,7 +121,12 @@ def test_a_stop_lets_calls_end_and_the_log_is_one_record_a_line(tmp_path):
 def test_a_built_package_is_served(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "echo.yaml").write_text(ECHO)
-    assert CliRunner().invoke(main, ["build", "echo.yaml", "--name", "flows", "-o", "dist"]).exit_code == 0
+    assert (
+        CliRunner()
+        .invoke(main, ["build", "echo.yaml", "--name=flows", "--version=1", "-o", "dist"])
+        .exit_code
+        == 0
+    )
     with command(tmp_path, next(tmp_path.glob("dist/*.whl"))) as api:
         assert ended(api, start(api, "echo", 1))["output"] == {"got": 1}
 
@@ -145,6 +153,33 @@ def test_the_command_says_why_it_cannot_serve(tmp_path, monkeypatch, arguments, 
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(main, ["serve", "--port", str(taken.getsockname()[1]), *arguments])
     assert (result.exit_code > 0, said in result.output) == (True, True)
+
+
+def test_an_event_that_the_bus_kept_starts_a_run_after_a_restart(tmp_path):
+    on_ping = workflow("greeting", "schedule: {on: {one: {with: {type: ping}}}}\ndo: [{a: {set: {n: 1}}}]")
+    with nats_server(tmp_path) as nats:
+        bus = f"nats://{nats.address}"
+        with serving(store=tmp_path / "runs.db", bus=bus) as api:
+            upload(api, on_ping)
+        with serving(bus=bus) as other:
+            upload(other, workflow("w", "do: [{a: {emit: {event: {with: {type: ping, source: 'urn:x'}}}}}]"))
+            assert ended(other, start(other, "w"))["status"] == "completed"
+        with serving(store=tmp_path / "runs.db", bus=bus) as api:
+            until(lambda: api.get("/runs", params={"status": "completed"}).json()["total"] == 1)
+
+
+def test_a_store_has_one_server(tmp_path):
+    argv = [sys.executable, "-m", "swfc", "serve", "--port=0", "--store=runs.db"]
+    with serving(store=tmp_path / "runs.db"):
+        done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.startswith("Error: Another server")) == (1, True)
+
+
+def test_other_commands_do_not_import_the_servers_libraries():
+    argv = [sys.executable, "-X", "importtime", "-m", "swfc", "--help"]
+    done = subprocess.run(argv, capture_output=True, text=True, check=True)
+    assert ("serve " in done.stdout, "click" in done.stderr) == (True, True)
+    assert not re.search("fastapi|uvicorn|prometheus|pydantic", done.stderr)
 
 
 def test_acknowledged_starts_survive_a_kill(tmp_path):

@@ -5,10 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from referencing.exceptions import Unresolvable
-
-from swfc_runtime.schema_references import DEFAULT_DIALECT, dialect_of, registry, resource
-
 from .source.diagnostics import Report
 from .source.reader import read_data
 
@@ -42,6 +38,10 @@ class Shape:
 
     def _merge(self, schema: Any, resolver: Any) -> list[_Part]:
         """Gives the further schemas that apply."""
+        from referencing.exceptions import Unresolvable
+
+        from swfc_runtime.schema_references import resource
+
         self.is_forbidden |= schema is False
         if not isinstance(schema, dict):
             return []
@@ -110,6 +110,9 @@ class Shape:
 
 
 def shape_of(open_task: Mapping[str, Any]) -> Shape:
+    # jsonschema is slow to import, and most uses of `swfc run` ask for nothing.
+    from swfc_runtime.schema_references import DEFAULT_DIALECT, dialect_of, registry
+
     schema = open_task.get("schema")
     dialect = dialect_of(schema) or DEFAULT_DIALECT
     known = registry((open_task.get("resources") or {}) | {"": schema or {}}, dialect)

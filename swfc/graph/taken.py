@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from .model import Edge, Graph, Node, line
@@ -59,10 +60,7 @@ class _Walk:
         nodes = [node for node in self._tasks[task["reference"]] if node.lines[0] == line(task["name"])]
         if not nodes:
             return False
-        node = next(
-            filter(None, (self._step(before, nodes) for before in reversed(self._latest.values()))), None
-        )
-        node = node or nodes[0]
+        node = self._step_to(nodes)
         failures = [_is_failure(attempt) for attempt in task["attempts"] if attempt["status"] != "cancelled"]
         visit = _Visit(node, task["status"], task["status"] == "faulted" or any(failures[-1:]))
         if any(failures[:-1]):
@@ -102,15 +100,18 @@ class _Walk:
                     return stop
         return None
 
-    def _step(self, before: _Visit, nodes: list[Node]) -> Node | None:
-        for ways in self._choices(before):
+    def _step_to(self, nodes: list[Node]) -> Node:
+        """From the latest task that can lead to one of them."""
+        likely = ((each, ways) for each in reversed(self._latest.values()) for ways in self._choices(each))
+        # A history does not show every error that is caught: a task that times out is only `cancelled`.
+        unseen = ((each, self._ways(each.node, erring=True)) for each in reversed(self._latest.values()))
+        for before, ways in chain(likely, unseen):
             for node in nodes:
                 if (way := ways.get(node.id)) is not None:
                     before.went_on |= way[0].kind != "call"
-                    self._mark(way[:-1])
-                    self._taken.edges.add(way[-1])
+                    self._mark(way)
                     return node
-        return None
+        return nodes[0]
 
     def _choices(self, visit: _Visit) -> list[dict[str, Way]]:
         plain = self._ways(visit.node, erring=False)

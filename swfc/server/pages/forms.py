@@ -63,7 +63,7 @@ class Form:
         shape = shape_of(task)
         start = None if typed is not None else [shape.keywords.get("default", ABSENT)]
         if as_json or task.get("schema") is None:
-            self.root = Field("f", "Data", shape, required=False, control=controls.JSON)
+            self.root = Field("f", "Data", shape, task.get("schema") is not None, control=controls.JSON)
             self._fill(self.root, start)
         else:
             needed = bool(shape.has_fields or shape.choices()) or shape.kind not in (None, "object")

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 
 from fastapi import Query, Request, Response
 
-from swfc_runtime.engine import Conflict, NotFound
+from swfc_runtime.engine import Conflict, NotFound, Rejected
 from swfc_runtime.errors import Json
 
 from ...compiler import deep_recursion
@@ -74,6 +74,9 @@ async def submit(request: Request, service: Served, run: str, key: str, as_json:
         return await _form_page(request, service, task, form, as_json)
     try:
         await service.engine.complete(run, key, data)
+    except Rejected as error:
+        form.root.errors.append(f"{error}.")
+        return await _form_page(request, service, task, form, as_json)
     except Conflict:
         return await _not_open(request, service, run, key)
     await settled(service, run, past=key)

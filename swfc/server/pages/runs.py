@@ -111,7 +111,7 @@ async def settled(service: Service, run_id: str, past: str | None = None) -> Non
         await asyncio.sleep(_GLANCE)
 
 
-def _picture(definition: Definition | None, run: Run, history: dict[str, Json]) -> dict[str, str]:
+def _picture(definition: Definition | None, run: Run, history: dict[str, Json]) -> dict[str, Json]:
     """The `svg`, or why there is `no_graph`."""
     if definition is not None:
         if definition.program is None:

@@ -96,7 +96,8 @@ class MariaDB(Instance):
 
     def _options(self):
         small = ["--innodb-log-file-size=16M", "--innodb-buffer-pool-size=32M", "--innodb-file-per-table=0"]
-        return ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}", *small]
+        quick = ["--debug-no-sync", "--innodb-flush-method=nosync"]
+        return ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}", *small, *quick]
 
     def making(self):
         (self.folder / "init.sql").write_text(

@@ -32,6 +32,7 @@ def schedules_of(text, **options):
             {"cron": "0 0/15 * * * *", "timezone": "Europe/Paris"},
         ),
         (v08("R/PT2H", "type: event, onEvents: [{eventRefs: [lost]}]"), {"every": {"seconds": 7200}}),
+        (v08("R/PT1D"), {"every": {"days": 1}}),
         (v08(), None),
     ],
 )

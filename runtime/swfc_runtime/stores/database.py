@@ -27,6 +27,7 @@ TABLES = (
         arguments {text} NOT NULL)""",
     "CREATE INDEX swfc_runs_by_age ON swfc_runs (created)",
     "CREATE INDEX swfc_runs_by_workflow ON swfc_runs (workflow, created)",
+    "CREATE INDEX swfc_runs_by_status ON swfc_runs (status, workflow)",
     "CREATE INDEX swfc_runs_by_end ON swfc_runs (ended, owner)",
     "CREATE INDEX swfc_runs_by_news ON swfc_runs (news, owner)",
     """CREATE TABLE swfc_journal (

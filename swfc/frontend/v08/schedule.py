@@ -13,7 +13,7 @@ from ..fields import entries_of
 from ..schedules import Schedule
 from . import events
 from .site import Site
-from .values import duration
+from .values import days_first, duration
 
 _INTERVAL_HINT = "write `R/PT2H`, `R/2030-01-31T09:00:00Z/P1D` or `R/PT2H/2030-01-31T09:00:00Z`"
 _CALENDAR = re.compile(r"P(?:([0-9]+)Y)?(?:([0-9]+)M)?(?:([0-9]+)W)?(?:([0-9]+)D)?(T.+)?")
@@ -60,6 +60,7 @@ def _interval(site: Site, node: Node) -> dict[str, Any]:
 
 def _period(site: Site, node: Node, text: str) -> dict[str, float]:
     """Whole months and days stay so, since the calendar says how long they are."""
+    text = days_first(text)
     try:
         total = times.seconds(text)
     except Fault as fault:

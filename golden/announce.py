@@ -59,7 +59,7 @@ async def announce(flow: Flow, data: Json) -> Json:
                             {
                                 "kind": "data",
                                 "data": jq.add(
-                                    jq.get(data, "advice"),
+                                    data["advice"],
                                     {"changes": jq.get(workflow_input, "changes")},
                                 ),
                             }
@@ -70,7 +70,7 @@ async def announce(flow: Flow, data: Json) -> Json:
             },
         )
         data = {
-            "round": jq.get(draft_input, "round"),
+            "round": draft_input.get("round"),
             "text": jq.get(
                 jq.at(jq.get(jq.at(jq.get(data, "artifacts"), 0), "parts"), 0), "text"
             ),
@@ -84,9 +84,7 @@ async def announce(flow: Flow, data: Json) -> Json:
             {
                 "method": "message/send",
                 "parameters": {
-                    "message": {
-                        "parts": [{"kind": "text", "text": jq.get(data, "text")}]
-                    }
+                    "message": {"parts": [{"kind": "text", "text": data["text"]}]}
                 },
                 "agentCard": {"uri": jq.get(workflow_input, "reviewer")},
             },
@@ -101,10 +99,10 @@ async def announce(flow: Flow, data: Json) -> Json:
         # decide (line 36)
         flow.task = DECIDE
         # approved: .approved
-        if jq.truthy(jq.get(data, "approved")):
+        if jq.truthy(data.get("approved")):
             break
         # hopeless: .round == 3
-        elif jq.get(data, "round") == 3:
+        elif data.get("round") == 3:
             # giveUp (line 51)
             flow.task = GIVE_UP
             raise flow.error(
@@ -117,11 +115,8 @@ async def announce(flow: Flow, data: Json) -> Json:
 
         # revise (line 46)
         flow.task = REVISE
-        data = {
-            "round": jq.add(jq.get(data, "round"), 1),
-            "advice": jq.get(data, "advice"),
-        }
+        data = {"round": jq.add(data.get("round"), 1), "advice": data.get("advice")}
 
     # publish (line 57)
     flow.task = PUBLISH
-    return {"text": jq.get(data, "text"), "rounds": jq.get(data, "round")}
+    return {"text": data.get("text"), "rounds": data.get("round")}

@@ -82,7 +82,7 @@ async def approval(flow: Flow, data: Json) -> Json:
 
     # refuse (line 35): if .approved | not
     flow.task = REFUSE
-    if flow.runs_if(not jq.truthy(jq.get(data, "approved"))):
+    if flow.runs_if(not jq.truthy(data["approved"])):
         raise flow.error(
             {
                 "type": "https://example.com/errors/refused",

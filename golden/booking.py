@@ -114,16 +114,15 @@ async def booking(flow: Flow, data: Json) -> Json:
         # declined
         if is_failure(error, DECLINED):
             data = await flow.undo(data)
-        else:
-            raise
-    else:
-        # Confirm (line 50)
-        flow.task = CONFIRM
-        return merge(data, {"status": "booked"})
 
-    # Decline (line 55)
-    flow.task = DECLINE
-    return merge(data, {"status": "declined"})
+            # Decline (line 55)
+            flow.task = DECLINE
+            return merge(data, {"status": "declined"})
+        raise
+
+    # Confirm (line 50)
+    flow.task = CONFIRM
+    return merge(data, {"status": "booked"})
 
 
 async def release(flow: Flow, data: Json) -> Json:

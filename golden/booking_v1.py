@@ -60,7 +60,7 @@ async def booking_v1(flow: Flow, data: Json) -> Json:
 
     # price (line 19)
     flow.task = PRICE
-    data = jq.add(data, {"amount": jq.multiply(jq.get(data, "nights"), 80)})
+    data = data | {"amount": jq.multiply(data.get("nights"), 80)}
 
     # pay (line 22)
     flow.task = PAY
@@ -79,8 +79,8 @@ async def booking_v1(flow: Flow, data: Json) -> Json:
                     "http",
                     {
                         "method": "post",
-                        "uri": f"{jq.tostring(jq.get(data, 'hotel'))}/charges",
-                        "body": {"amount": jq.get(data, "amount")},
+                        "uri": f"{jq.tostring(data.get('hotel'))}/charges",
+                        "body": {"amount": data.get("amount")},
                     },
                 )
                 data = charge_input
@@ -106,15 +106,15 @@ async def booking_v1(flow: Flow, data: Json) -> Json:
             "http",
             {
                 "method": "delete",
-                "uri": f"{jq.tostring(jq.get(data, 'hotel'))}/holds/{jq.formatted(jq.get(data, 'hold'), 'uri')}",
+                "uri": f"{jq.tostring(data.get('hotel'))}/holds/{jq.formatted(data.get('hold'), 'uri')}",
             },
         )
         data = release_input
 
         # decline (line 53)
         flow.task = DECLINE
-        return jq.add(data, {"status": "declined"})
+        return data | {"status": "declined"}
 
     # confirm (line 57)
     flow.task = CONFIRM
-    return jq.add(data, {"status": "booked"})
+    return data | {"status": "booked"}

@@ -75,17 +75,14 @@ async def checkout(flow: Flow, data: Json) -> Json:
                     "http",
                     {
                         "method": "post",
-                        "uri": jq.add(jq.get(data, "gateway"), "/charges"),
+                        "uri": jq.add(data.get("gateway"), "/charges"),
                         "authentication": {"scheme": "bearer", "use": "payments"},
-                        "body": {
-                            "order": jq.get(data, "id"),
-                            "cents": jq.get(data, "cents"),
-                        },
+                        "body": {"order": data.get("id"), "cents": data.get("cents")},
                     },
                 )
                 data = {
-                    "order": jq.get(charge_input, "id"),
-                    "cents": jq.get(charge_input, "cents"),
+                    "order": charge_input.get("id"),
+                    "cents": charge_input.get("cents"),
                     "charge": jq.get(data, "id"),
                 }
             except Fault as fault:
@@ -109,8 +106,8 @@ async def goods(flow: Flow, data: Json) -> Json:
     flow.task = GOODS
     return jq.total(
         [
-            jq.multiply(jq.get(line, "cents"), jq.get(line, "quantity"))
-            for line in jq.each(jq.get(data, "lines"))
+            jq.multiply(line.get("cents"), line.get("quantity"))
+            for line in jq.records(jq.get(data, "lines"))
         ]
     )
 

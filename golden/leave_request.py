@@ -89,7 +89,6 @@ async def run(
     functions=["record_leave", "send_email"],
 )
 async def leave_request(flow: Flow, data: Json) -> Json:
-    goto: Json = None
     data = {"input": data, "context": flow.initial_context, "state": {}}
 
     # Request (line 28): Ask for leave
@@ -142,21 +141,7 @@ async def leave_request(flow: Flow, data: Json) -> Json:
         # ChooseReviewer (line 64)
         flow.task = CHOOSE_REVIEWER
         # $.route == manager
-        if not jq.equal(paths.read(data, "route"), "manager"):
-            # ExecutiveReview (line 88): Approve {{ $.state.days }} days off
-            flow.task = EXECUTIVE_REVIEW
-            result = await flow.completion(
-                {
-                    "name": "ExecutiveReview",
-                    "human": True,
-                    "description": f"Approve {jq.tostring(paths.read(data, 'state', 'days'))} days off",
-                    "assignee": paths.read(data, "context", "executive"),
-                    "schema": REVIEW_FORM_SCHEMA,
-                }
-            )
-            data = paths.write(data, ["review"], result)
-            goto = "CheckReview"
-        if goto is None:
+        if jq.equal(paths.read(data, "route"), "manager"):
             # ManagerReview (line 70): Approve {{ $.state.days }} days off
             flow.task = MANAGER_REVIEW
             try:
@@ -174,23 +159,32 @@ async def leave_request(flow: Flow, data: Json) -> Json:
             except Fault as fault:
                 error: Json = flow.catch(fault, MANAGER_REVIEW)
                 # TimeoutError
-                if not error_named(error, "TimeoutError"):
-                    raise
-            else:
-                goto = "CheckReview"
-        if goto is None:
-            # Lapse (line 81)
-            flow.task = LAPSE
-            result = await Attempts(flow).call_bound(
-                "send_email",
+                if error_named(error, "TimeoutError"):
+                    # Lapse (line 81)
+                    flow.task = LAPSE
+                    result = await Attempts(flow).call_bound(
+                        "send_email",
+                        {
+                            "to": paths.read(data, "input", "employee"),
+                            "subject": "Nobody answered in time",
+                        },
+                    )
+                    data = paths.write(data, ["result", "refusal"], result)
+                    return paths.outcome(data, "result", without=["input", "context"])
+                raise
+        else:
+            # ExecutiveReview (line 88): Approve {{ $.state.days }} days off
+            flow.task = EXECUTIVE_REVIEW
+            result = await flow.completion(
                 {
-                    "to": paths.read(data, "input", "employee"),
-                    "subject": "Nobody answered in time",
-                },
+                    "name": "ExecutiveReview",
+                    "human": True,
+                    "description": f"Approve {jq.tostring(paths.read(data, 'state', 'days'))} days off",
+                    "assignee": paths.read(data, "context", "executive"),
+                    "schema": REVIEW_FORM_SCHEMA,
+                }
             )
-            data = paths.write(data, ["result", "refusal"], result)
-            return paths.outcome(data, "result", without=["input", "context"])
-        goto = None
+            data = paths.write(data, ["review"], result)
 
         # CheckReview (line 96)
         flow.task = CHECK_REVIEW

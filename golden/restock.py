@@ -55,6 +55,7 @@ async def restock(flow: Flow, data: Json) -> Json:
 
     # orderAll (line 11)
     flow.task = ORDER_ALL
+    growing_orders: Json = jq.Accumulator()
     for need in as_array(jq.get(data, "needs")):
         # order (line 16)
         flow.task = ORDER
@@ -68,7 +69,11 @@ async def restock(flow: Flow, data: Json) -> Json:
                 },
             },
         )
-        context = {"orders": jq.add(jq.get(context, "orders"), [jq.get(data, "id")])}
+        context = {
+            "orders": growing_orders.add(
+                jq.get(context, "orders"), [jq.get(data, "id")]
+            )
+        }
 
     # output (line 26)
     flow.task = WORKFLOW_OUTPUT
@@ -82,13 +87,11 @@ async def shortfall(flow: Flow, data: Json) -> Json:
     return {
         "needs": [
             value
-            for shelve in jq.each(jq.get(data, "shelves"))
+            for shelve in jq.records(jq.get(data, "shelves"))
             for value in [
                 {
-                    "sku": jq.get(shelve, "sku"),
-                    "count": jq.subtract(
-                        jq.get(shelve, "wanted"), jq.get(shelve, "held")
-                    ),
+                    "sku": shelve.get("sku"),
+                    "count": jq.subtract(shelve.get("wanted"), shelve.get("held")),
                 }
             ]
             if jq.greater(jq.get(value, "count"), 0)

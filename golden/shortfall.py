@@ -31,20 +31,18 @@ async def run(
     return await run_workflow(shortfall, input, functions, secrets, context, host)
 
 
-@workflow("warehouse", "shortfall", "1.0.0", file="shortfall.yaml")
+@workflow("warehouse", "shortfall", "1.0.0", file="shortfall.yaml", pure=True)
 async def shortfall(flow: Flow, data: Json) -> Json:
     # compare (line 8)
     flow.task = COMPARE
     return {
         "needs": [
             value
-            for shelve in jq.each(jq.get(data, "shelves"))
+            for shelve in jq.records(jq.get(data, "shelves"))
             for value in [
                 {
-                    "sku": jq.get(shelve, "sku"),
-                    "count": jq.subtract(
-                        jq.get(shelve, "wanted"), jq.get(shelve, "held")
-                    ),
+                    "sku": shelve.get("sku"),
+                    "count": jq.subtract(shelve.get("wanted"), shelve.get("held")),
                 }
             ]
             if jq.greater(jq.get(value, "count"), 0)

@@ -11,7 +11,6 @@ from swfc_runtime.v1 import (
     Schema,
     Secrets,
     Task,
-    as_array,
     jq,
     needs_runtime,
     run_workflow,
@@ -53,10 +52,8 @@ async def run(
     return await run_workflow(statement, input, functions, secrets, context, host)
 
 
-@workflow("library", "statement", "1.0.0", file="statement.yaml")
+@workflow("library", "statement", "1.0.0", file="statement.yaml", pure=True)
 async def statement(flow: Flow, data: Json) -> Json:
-    context: Json = flow.initial_context
-
     # input (line 7)
     flow.task = WORKFLOW_INPUT
     INPUT_SCHEMA.check(data)
@@ -64,47 +61,41 @@ async def statement(flow: Flow, data: Json) -> Json:
     # open (line 16)
     flow.task = OPEN
     open_input: Json = data
-    data = {
-        "late": [
-            loan_2
-            for loan_2 in jq.each(jq.get(data, "loans"))
-            if jq.greater(jq.get(loan_2, "daysLate"), 0)
-        ],
-        "cents": 0,
-    }
-    context = {"member": jq.get(open_input, "member")}
+    late: Json = [
+        loan_2 for loan_2 in data["loans"] if jq.greater(jq.get(loan_2, "daysLate"), 0)
+    ]
+    cents: Json = 0
+    data = {"late": late, "cents": cents}
+    member: Json = open_input["member"]
 
     # addFees (line 22)
     flow.task = ADD_FEES
-    for loan in as_array(jq.get(data, "late")):
+    for loan in jq.records(late):
         if flow.due():
             await flow.checkpoint()
 
         flow.resume(ADD_FEES)
         # while .cents < 2000
-        if jq.at_least(jq.get(data, "cents"), 2000):
+        if cents >= 2000:
             break
 
         # addFee (line 28)
         flow.task = ADD_FEE
-        data = {
-            "cents": jq.add(
-                jq.get(data, "cents"),
-                jq.multiply(
-                    jq.get(loan, "daysLate"),
-                    jq.default(jq.get(loan, "centsPerDay"), 25),
-                ),
-            )
-        }
+        cents = jq.add(
+            cents,
+            jq.multiply(loan.get("daysLate"), jq.default(loan.get("centsPerDay"), 25)),
+        )
+        data = {"cents": cents}
 
     # block (line 31): if .cents >= 2000
     flow.task = BLOCK
-    if flow.runs_if(jq.at_least(jq.get(data, "cents"), 2000)):
-        data = {"cents": 2000, "blocked": True}
+    if flow.runs_if(cents >= 2000):
+        cents = 2000
+        data = {"cents": cents, "blocked": True}
 
     # output (line 36)
     flow.task = WORKFLOW_OUTPUT
     return {
-        "summary": f"{jq.tostring(jq.get(context, 'member'))} owes {jq.tostring(jq.get(data, 'cents'))} cents",
-        "mayBorrow": not jq.truthy(jq.get(data, "blocked")),
+        "summary": f"{member} owes {jq.tostring(cents)} cents",
+        "mayBorrow": not jq.truthy(data.get("blocked")),
     }

@@ -33,7 +33,7 @@ async def run(
     return await run_workflow(triage, input, functions, secrets, context, host)
 
 
-@workflow("shop", "triage", "1.0.0", file="triage.yaml")
+@workflow("shop", "triage", "1.0.0", file="triage.yaml", pure=True)
 async def triage(flow: Flow, data: Json) -> Json:
     # triage (line 8)
     flow.task = TRIAGE

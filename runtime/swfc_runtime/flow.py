@@ -1,27 +1,23 @@
-"""`Flow`: what generated code uses to reach the host. Each branch, function call and workflow has its own."""
+"""`Flow`: what generated code uses to reach the host. Each branch, function call and workflow has its own.
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+To the tasks and effects of its bases it adds branches, functions and sub-workflows.
+"""
+
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from .calls.context import secret
-from .definitions import Body, Task, Workflow
+from .definitions import Body, Workflow
+from .effect_flow import EffectFlow
 from .errors import Fault, Json
-from .events import Listener, completed_event
+from .events import Listener
 from .forks import SKIPPED, join
-from .host import Effect
-from .open_tasks import COMPLETED, objections
 from .retry import Retry
-from .scheduler import Expired, Path, Scheduler, Strand, suspend
+from .scheduler import Path, Scheduler, Strand
 from .secrecy import redacted
-from .times import iso_time
-from .values import nested
+from .task_flow import START
 
 CALL_DEPTH = 100
-
-_START = Task(None, "", 1)
 
 
 class End(BaseException):
@@ -32,35 +28,16 @@ class End(BaseException):
         self.successor = successor
 
 
-class Flow:
-    # Generated code assigns `task` as each task starts. Here that is one store to a slot; `TracedFlow`
-    # makes it a property. So an untraced run pays nothing for tracing.
-    __slots__ = (
-        "_depth",
-        "_extending",
-        "_path",
-        "_prefix",
-        "_scheduler",
-        "_timers",
-        "_visits",
-        "_workflow",
-        "due",
-        "initial_context",
-        "item",
-        "shared",
-        "task",
-    )
+class Flow(EffectFlow):
+    __slots__ = ("_extending", "due", "item", "shared")
 
     SKIPPED = SKIPPED
 
     item: Json
     """In a branch of `each`, the item that it is for."""
 
-    runs_if: Callable[[object], bool] = bool
-    """Takes the value of a task's condition, so that a trace can tell that the task was skipped."""
-
     def __init__(self, scheduler: Scheduler, workflow: Workflow, shared: Any, context: Json) -> None:
-        self.task = _START
+        self.task = START
         self.shared = shared
         """The variables that all branches and functions of one workflow have in common."""
         self.initial_context = context
@@ -68,185 +45,18 @@ class Flow:
         """Whether a loop should call `checkpoint` on this pass."""
         self._scheduler = scheduler
         self._workflow = workflow
-        self._path: Path = (0,)
+        self._path = (0,)
         self._prefix = ""
-        self._timers: tuple[str, ...] = ()
-        self._visits: dict[str, int] = {}
+        self._timers = ()
+        self._visits = {}
         self._depth = 0
         self._extending = False
-
-    # Tasks and faults
-
-    def resume(self, task: Task) -> None:
-        """The tasks inside `task` have completed, and its own work goes on."""
-        self.task = task
-
-    def catch(self, fault: Fault, task: Task) -> Json:
-        """The error object of a fault that has reached the `catch` of `task`."""
-        self._place(fault)
-        self.task = task
-        return fault.problem
-
-    def error(self, fields: dict[str, Json]) -> Fault:
-        """The fault that a `raise` task raises."""
-        fields = {name: value for name, value in fields.items() if value is not None}
-        for name, value in fields.items():
-            if type(value) is not (int if name == "status" else str) and name != "detail":
-                wanted = "a whole number" if name == "status" else "text"
-                return Fault("expression", f"The {name} of an error must be {wanted}")
-        return Fault.of(fields)
-
-    async def enter(self, body: Body, *args: Json) -> Json:
-        """Run a generated function on this flow."""
-        try:
-            return await body(self, *args)
-        except Fault as fault:
-            self._place(fault)
-            raise
-        except RecursionError:
-            raise self._place(Fault("runtime", "The data or an expression nests too deeply")) from None
-
-    async def nested(self, body: Body, frame: dict[str, Json]) -> Json:
-        """Run a part of the current function that lies too deep for Python to compile in place."""
-        return await body(self, frame)
-
-    def _place(self, fault: Fault) -> Fault:
-        if fault.place is None:
-            task, problem = self.task, dict(fault.problem)
-            if "kind" in problem:
-                problem = {"type": self._workflow.error_types + problem.pop("kind"), **problem}
-            problem.setdefault("instance", task.reference)
-            fault.problem = problem
-            what = (
-                f"the workflow{task.reference.replace('/', ' ')}"
-                if task.name is None
-                else f"task {task.name!r}"
-            )
-            fault.place = f"{what} ({self._workflow.file}:{task.line})"
-        return fault
-
-    # Effects
-
-    def _key(self, kind: str) -> str:
-        """The task's pointer, after the calls and forks around it, with a count of the visits to each.
-
-        Counts are kept by flow, so neither the order of branches nor the shape of the code changes a key.
-        """
-        name = f"{self.task.reference}:{kind}"
-        visit = self._visits[name] = self._visits.get(name, -1) + 1
-        return f"{self._prefix}{name}#{visit}"
-
-    def next_key(self, kind: str) -> str:
-        """The key that this task's next effect of that kind will have."""
-        name = f"{self.task.reference}:{kind}"
-        return f"{self._prefix}{name}#{self._visits.get(name, -1) + 1}"
-
-    def _effect(self, kind: str, args: dict[str, Json]) -> Effect:
-        task = {"name": self.task.name, "reference": self.task.reference}
-        return {"kind": kind, "key": self._key(kind), "args": args, "task": task}
-
-    async def perform(self, kind: str, args: dict[str, Json]) -> Json:
-        effect = self._effect(kind, args)
-        self._scheduler.start(effect, self._path)
-        try:
-            _, answer = await suspend(None)
-        finally:
-            self._scheduler.cancel(effect["key"])
-        if answer["key"] != effect["key"]:
-            raise Expired(answer["key"])
-        if "error" in answer:
-            raise Fault.of(answer["error"])
-        return answer["value"]
-
-    def ask(self, kind: str, **args: Json) -> Json:
-        return self._scheduler.session.ask(self._effect(kind, args))
-
-    def now(self) -> Json:
-        """Seconds since 1970."""
-        return self.ask("now")
-
-    def instance_id(self) -> Json:
-        return self.ask("uuid" if self._depth else "run_id")
-
-    def secret(self, name: str) -> Json:
-        return secret(self._scheduler.secrets, name)
-
-    def secrets(self) -> Json:
-        return dict(self._scheduler.secrets)
-
-    def require_secrets(self, *names: str) -> None:
-        supplied = nested(self._scheduler.secrets)
-        if missing := [name for name in names if name not in supplied]:
-            raise Fault("configuration", f"These secrets were not supplied: {', '.join(map(repr, missing))}")
-
-    async def sleep(self, seconds: float) -> None:
-        await self.perform("sleep", {"seconds": max(seconds, 0)})
-
-    async def checkpoint(self) -> None:
-        """Lets a timeout or a cancel stop a loop that never waits. No other branch moves."""
-        if (wake := await suspend(self._timers)) is not None:
-            raise Expired(wake.answer["key"])
-
-    @contextmanager
-    def timeout(self, seconds: float) -> Iterator[None]:
-        task, timers = self.task, self._timers
-        timer = self._effect("timeout", {"seconds": seconds})
-        self._scheduler.start(timer, self._path)
-        self._timers = (*timers, timer["key"])
-        try:
-            yield
-        except Expired as expired:
-            if expired.key != timer["key"]:
-                raise
-            self._interrupt(task)
-            raise Fault("timeout", f"Not done after {seconds:g} s") from None
-        finally:
-            self._timers = timers
-            self._scheduler.cancel(timer["key"])
-
-    def _interrupt(self, task: Task) -> None:
-        self.task = task
 
     def retrying(self, **policy: Json) -> Retry:
         return Retry(self, **policy)
 
     def listen(self, *filters: dict[str, Json]) -> Listener:
         return Listener(self, filters)
-
-    async def completion(self, open_task: dict[str, Json]) -> Json:
-        """Wait until the task is completed, and give the data. Data that breaks its schema is turned away.
-
-        The task has a `name`, and may have `human`, `description`, `assignee`, `schema` and `resources`.
-        """
-        wanted = {"type": COMPLETED, "subject": re.escape(open_task["name"])}
-        args = {"filters": [wanted], "after": -1, "open_task": open_task}
-        while True:
-            found = await self.perform("receive", args)
-            if found["position"] is not None:
-                self.ask("take", position=found["position"])
-            data = found["event"].get("data")
-            if not (reasons := objections(open_task, data)):
-                return data
-            self.warn(f"Task {open_task['name']!r} stays open: {'; '.join(r['message'] for r in reasons)}")
-
-    def warn(self, message: object) -> None:
-        import logging
-
-        text = redacted(Fault("runtime", str(message)), self._scheduler.secrets).detail
-        logging.getLogger("swfc").warning("%s", text)
-
-    async def emit(self, attributes: dict[str, Json]) -> Json:
-        defaults: dict[str, Callable[[], Json]] = {
-            "specversion": lambda: "1.0",
-            "id": lambda: self.ask("uuid"),
-            "source": lambda: f"/{self._workflow.namespace}/{self._workflow.name}/{self._workflow.version}",
-            "time": lambda: iso_time(self.now()),
-        }
-        event = completed_event(attributes, defaults)
-        await self.perform("emit", {"event": event})
-        return event
-
-    # Branches, functions and sub-workflows
 
     def _child(self, prefix: str, path: Path, workflow: Workflow | None = None) -> "Flow":
         if workflow is None:

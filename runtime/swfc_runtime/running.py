@@ -10,6 +10,7 @@ from .flow import Flow
 from .host import Host
 from .scheduler import Scheduler
 from .secrecy import redacted
+from .task_flow import START, PureFlow
 from .tracing import TracedFlow
 
 FunctionsByName = Mapping[str, Callable[..., Any]]
@@ -28,6 +29,18 @@ async def run_workflow(
     context: Json,
     host: Host | None,
 ) -> Json:
+    if host is None and workflow.pure:
+        # Written out, since one more call or coroutine takes as long as several tasks.
+        pure = PureFlow()
+        pure._workflow = workflow
+        pure._slice_ends = 0
+        pure.task = START
+        pure.initial_context = {} if context is None else context
+        try:
+            return await workflow.body(pure, input)
+        except (Fault, RecursionError) as failure:
+            error = redacted(pure.placed(failure), secrets or {})
+        raise error
     bound = {} if functions is None else _bindings(workflow, functions)
     scheduler = Scheduler(workflow, host, bound, secrets or {})
     flow_type, refusal = Flow, None

@@ -7,13 +7,14 @@ So the order in which branches move follows from the order of the answers alone,
 
 from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Generator, Mapping
-from itertools import chain, repeat
+from itertools import cycle
 from types import coroutine
 from typing import Any, NamedTuple
 
 from .definitions import Workflow
 from .errors import Json, WorkflowWaiting
 from .host import Answer, Effect, Host, Session
+from .task_flow import PASSES_TO_A_CHECKPOINT
 
 Path = tuple[int, ...]
 """Which strand of the run, then which branch of each fork on the way down."""
@@ -32,9 +33,6 @@ class Expired(BaseException):
 
     def __init__(self, key: str) -> None:
         self.key = key
-
-
-_PASSES_TO_A_CHECKPOINT = (False,) * 255 + (True,)
 
 
 class Scheduler:
@@ -64,7 +62,7 @@ class Scheduler:
     ) -> None:
         self.functions = functions
         self.secrets = secrets
-        self.due = chain.from_iterable(repeat(_PASSES_TO_A_CHECKPOINT)).__next__
+        self.due = cycle(PASSES_TO_A_CHECKPOINT).__next__
         self.delegated: Collection[str] = ()
         self.visits = 0
         self.waiting = False

@@ -46,6 +46,13 @@ class TracedFlow(Flow):
         self._return_to(task, "faulted", fault)
         return fault.problem
 
+    def raised(self, fields: dict[str, Json]) -> Json:
+        self._raised = Fault.of(super().raised(fields))
+        return self._raised.problem
+
+    def recover(self, task: Task) -> None:
+        self._return_to(task, "faulted", self._raised)
+
     def _interrupt(self, task: Task) -> None:
         self._return_to(task, "cancelled")
 

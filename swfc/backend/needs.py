@@ -1,10 +1,14 @@
 """What a workflow needs from its host, so that a run can be refused before its first task."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
-from ..expressions.tree import Constant, Expr, Intrinsic, Literal, Object
+from ..expressions.tree import Attribute, Constant, Expr, Intrinsic, Literal, Local, Object, walk
 from ..ir import nodes as ir
-from ..ir.traverse import nodes
+from ..ir.build import FLOW
+from ..ir.traverse import nodes, statements, targets
+
+_OF_A_PURE_FLOW = frozenset({"initial_context", "runs_if", "raised", "due", "checkpoint"})
 
 
 @dataclass
@@ -35,6 +39,22 @@ def needs(module: ir.Module) -> Needs:
                         found.optional_functions.add(name)
     found.optional_functions -= found.functions
     return found
+
+
+def is_pure(module: ir.Module) -> bool:
+    """Whether the workflow asks nothing of its flow that takes a scheduler."""
+    body = module.workflows[0].functions[0].body
+    if any(isinstance(stmt, ir.Timeout | ir.End) for stmt in statements(body)):
+        return False
+    assigned = (node for stmt in statements(body) for target in targets(stmt) for node in walk(target))
+    uses = 0
+    for node in chain(nodes(body), assigned):
+        match node:
+            case Attribute(owner, name) | Intrinsic(name, receiver=Local() as owner) if owner == FLOW:
+                uses -= name in _OF_A_PURE_FLOW
+            case Local() if node == FLOW:
+                uses += 1
+    return not uses
 
 
 def keys_of(arguments: Expr) -> list[str] | None:

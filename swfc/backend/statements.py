@@ -53,6 +53,8 @@ class StatementWriter:
                 title = f"{task.reference[1:] if task.name is None else task.name} (line {task.span.line})"
                 heading = comment(f"{title}: {_shortened(task.note)}" if task.note else title)
                 yield Statement(f"flow.task = {task_name(self._module, task)}", None, (heading,), True)
+            case ir.Resume(task, True):
+                yield Statement(f"flow.recover({task_name(self._module, task)})")
             case ir.Resume(task):
                 yield Statement(f"flow.resume({task_name(self._module, task)})", starts_paragraph=True)
             case ir.Assign(target, value):
@@ -125,7 +127,12 @@ class StatementWriter:
         return "_" if self._is_unread(target) else self._names.local(target)
 
     def _for(self, loop: ir.ForEach) -> str:
-        items = f"{self._module.runtime('as_array')}({self._value(loop.items)})"
+        items = self._value(loop.items)
+        # mypy would take the type of a list that is written out for that of the loop's variable.
+        if not (loop.items.kind == "array" and isinstance(loop.items, Local | Index)):
+            items = f"{self._module.runtime('as_array')}({items})"
+        if loop.item.kind == "record":
+            items = f"{self._module.runtime('jq')}.records({items})"
         if self._is_unread(loop.index):
             return f"for {self._target(loop.item)} in {items}"
         return f"for {self._target(loop.index)}, {self._target(loop.item)} in enumerate({items})"

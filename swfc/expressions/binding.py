@@ -28,13 +28,13 @@ def bind(expr: Expr, input: Expr, lookup: Callable[[str, str | None], Expr], now
                 return now
         return None
 
-    closed = _applied(t.rewrite(expr, close), input)
+    closed = applied(t.rewrite(expr, close), input)
     if not is_single(closed):
         closed = t.One(closed)
     return t.Pipe(closed, t.Call("%finite")) if any(map(_may_leave_json, t.walk(expr))) else closed
 
 
-def _applied(expr: Expr, input: Expr) -> Expr:
+def applied(expr: Expr, input: Expr) -> Expr:
     """`input | expr`, with the input written in place of `.` as far down as it reaches."""
 
     def place(node: Expr) -> Expr | None:
@@ -42,11 +42,11 @@ def _applied(expr: Expr, input: Expr) -> Expr:
             case t.Identity():
                 return input
             case t.Pipe(left, right):
-                return t.Pipe(_applied(left, input), right)
+                return t.Pipe(applied(left, input), right)
             case t.Try(body, _):
-                return replace(node, body=_applied(body, input))
+                return replace(node, body=applied(body, input))
             case t.Reduce(source, _, start) | t.Foreach(source, _, start):
-                return replace(node, source=_applied(source, input), start=_applied(start, input))
+                return replace(node, source=applied(source, input), start=applied(start, input))
             case t.Call() | t.Assign() | t.Define() | t.Invoke():
                 return t.Pipe(input, node) if reads_input(node) else node
         return None

@@ -5,13 +5,19 @@ that they do not bind themselves has been replaced by one of the IR's own nodes 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from operator import is_
 from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
 class Expr:
-    pass
+    kind: str | None = field(default=None, compare=False, kw_only=True, repr=False)
+    """The JSON type that a pass has shown all its values to have, or `integer`.
+
+    A `record` is an item of a loop that only has its fields read.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +35,8 @@ class Literal(Expr):
 class Index(Expr):
     target: Expr
     key: Expr
+    present: bool = field(default=False, compare=False, kw_only=True, repr=False)
+    """Whether a pass has shown that the target has this key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,43 +235,56 @@ class Intrinsic(Expr):
     keywords: tuple[tuple[str, Expr], ...] = ()
 
 
-def children(expr: Expr) -> Iterator[Expr]:
+@cache
+def _parts(node_type: type) -> tuple[str, ...]:
+    """The fields that can hold nodes."""
+    plain = (str, int, bool, Any)
+    return tuple(part.name for part in fields(node_type) if not part.kw_only and part.type not in plain)
+
+
+def children(expr: Expr) -> list[Expr]:
     """The nodes directly below."""
-    stack = [] if isinstance(expr, Literal) else [getattr(expr, part.name) for part in reversed(fields(expr))]
-    while stack:
-        item = stack.pop()
-        if isinstance(item, tuple):
-            stack.extend(reversed(item))
-        elif isinstance(item, Expr):
-            yield item
+    found: list[Expr] = []
+    for name in _parts(type(expr)):
+        part = getattr(expr, name)
+        if type(part) is tuple:
+            for item in part:
+                found += [each for each in item if type(each) is not str] if type(item) is tuple else [item]
+        elif part is not None:
+            found.append(part)
+    return found
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
     """The node and everything below it, parents first."""
-    stack: list[Any] = [expr]
+    stack = [expr]
     while stack:
-        item = stack.pop()
-        if isinstance(item, tuple):
-            stack.extend(reversed(item))
-        elif isinstance(item, Expr):
-            yield item
-            if not isinstance(item, Literal):
-                stack.extend(getattr(item, part.name) for part in reversed(fields(item)))
+        yield (node := stack.pop())
+        if _parts(type(node)):
+            stack += children(node)[::-1]
+
+
+def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """The node with each of those directly below it changed, in order. If none changes it is the same."""
+
+    def visit(item: Any) -> Any:
+        if type(item) is tuple:
+            new = tuple([visit(each) for each in item])
+            return item if all(map(is_, new, item)) else new
+        return change(item) if isinstance(item, Expr) else item
+
+    changed = {}
+    for name in _parts(type(expr)):
+        if (new := visit(old := getattr(expr, name))) is not old:
+            changed[name] = new
+    return replace(expr, **changed) if changed else expr
 
 
 def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
     """Replace each outermost node for which `change` gives something."""
 
-    def visit(item: Any) -> Any:
-        if isinstance(item, tuple):
-            return tuple(map(visit, item))
-        if not isinstance(item, Expr):
-            return item
-        if (changed := change(item)) is not None:
-            return changed
-        if isinstance(item, Literal):
-            return item
-        return replace(item, **{part.name: visit(getattr(item, part.name)) for part in fields(item)})
+    def visit(node: Expr) -> Expr:
+        changed = change(node)
+        return map_children(node, visit) if changed is None else changed
 
-    result: Expr = visit(expr)
-    return result
+    return visit(expr)

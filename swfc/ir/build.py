@@ -10,6 +10,7 @@ FLOW = Local("flow")
 DATA = Local("data")
 SHARED = Attribute(FLOW, "shared")
 NULL = Literal(None)
+ACCUMULATOR = Intrinsic("jq.Accumulator")
 
 
 def shared(name: str) -> Attribute:

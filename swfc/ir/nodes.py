@@ -177,6 +177,7 @@ class Resume(Stmt):
     """The tasks inside this one are done, and what follows is its own work."""
 
     task: TaskInfo
+    faulted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,6 +229,8 @@ class Workflow:
     """What the types of standard errors start with."""
     input_schema: Schema | None = None
     output_schema: Schema | None = None
+    schedule: dict[str, Any] | None = None
+    """When a server starts it, as `swfc_runtime.definitions.Workflow` says. A `Constant` names a function."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The IR as text, for `--emit ir` and for tests."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,6 +13,8 @@ def show_module(module: ir.Module) -> str:
     lines = [f"constant {_show(name)} = {_show(value)}" for name, value in module.constants]
     for workflow in module.workflows:
         lines.append(f"workflow {workflow.namespace}/{workflow.name} {workflow.version}")
+        if workflow.schedule is not None:
+            lines.append(f"  schedule {json.dumps(workflow.schedule, default=_show)}")
         for function in workflow.functions:
             parameters = ", ".join(map(_show, function.parameters))
             lines.append(f"  function {_show(function.name)}({parameters})")
@@ -81,6 +84,8 @@ class _Printer:
                 return _show(value) if target is None else f"{_show(target)} = {_show(value)}"
             case ir.Return(value) | ir.End(value) | ir.Raise(Expr() as value):
                 return f"{word} {_show(value)}"
+            case ir.Resume(task, True):
+                return f"recover {task.reference}"
             case ir.Enter(task) | ir.Resume(task):
                 return f"{word} {task.reference}"
             case ir.Jump(name):

@@ -101,6 +101,24 @@ def nodes(block: Block) -> Iterator[Expr]:
     return (node for stmt in statements(block) for value in expressions(stmt) for node in tree.walk(value))
 
 
+def map_expressions(stmt: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
+    """The statement with what it evaluates itself changed."""
+    match stmt:
+        case ir.Assign(target, value):
+            return ir.Assign(target, change(value))
+        case ir.Return(value) | ir.End(value) | ir.Raise(Expr() as value):
+            return type(stmt)(change(value))
+        case ir.Timeout(seconds, body):
+            return ir.Timeout(change(seconds), body)
+        case ir.ForEach():
+            return replace(stmt, items=change(stmt.items))
+        case ir.If(arms, orelse):
+            return ir.If(tuple(ir.Arm(change(arm.test), arm.body, arm.note) for arm in arms), orelse)
+        case ir.Fork():
+            return replace(stmt, options=tuple((name, change(value)) for name, value in stmt.options))
+    return stmt
+
+
 def substitute(block: Block, change: Callable[[Expr], Expr | None]) -> Block:
     """Rewrite the block's expressions, and the variables that it assigns."""
 
@@ -111,25 +129,13 @@ def substitute(block: Block, change: Callable[[Expr], Expr | None]) -> Block:
         return cast(ir.Variable, new(old))
 
     def visit(stmt: Stmt) -> Block:
-        match stmt:
-            case ir.Assign(target, value):
-                stmt = ir.Assign(target and variable(target), new(value))
-            case ir.Return(value) | ir.End(value):
-                stmt = replace(stmt, value=new(value))
-            case ir.Raise(Expr() as error):
-                stmt = ir.Raise(new(error))
-            case ir.Timeout(seconds, body):
-                stmt = ir.Timeout(new(seconds), body)
-            case ir.ForEach(item, index, items, body):
-                stmt = ir.ForEach(variable(item), variable(index), new(items), body)
-            case ir.If(arms, orelse):
-                stmt = ir.If(tuple(replace(arm, test=new(arm.test)) for arm in arms), orelse)
+        match stmt := map_expressions(stmt, new):
+            case ir.Assign(Expr() as target) | ir.UntilEnd(target) | ir.Fork(target):
+                stmt = replace(stmt, target=variable(target))
+            case ir.ForEach(item, index):
+                stmt = replace(stmt, item=variable(item), index=variable(index))
             case ir.Try():
                 stmt = replace(stmt, error=variable(stmt.error))
-            case ir.UntilEnd(target, body):
-                stmt = ir.UntilEnd(variable(target), body)
-            case ir.Fork(target, join, branches, options):
-                stmt = ir.Fork(variable(target), join, branches, tuple((name, new(v)) for name, v in options))
         return (stmt,)
 
     return map_statements(block, visit)

@@ -4,16 +4,27 @@ from collections.abc import Callable
 
 from ..ir.nodes import Module
 from ..source.diagnostics import Report
+from .accumulate import accumulate
 from .add_checkpoints import add_checkpoints
+from .drop_dead import drop_dead
 from .flatten import flatten
+from .infer_types import infer_types
+from .inline_catches import inline_catches
+from .inline_forks import inline_forks
 from .limit_nesting import limit_nesting
 from .localise import localise
+from .mark_records import mark_records
 from .outline_branches import outline_branches
+from .propagate_copies import propagate_copies
+from .rejoin import rejoin
 from .remove_gotos import remove_gotos
 from .resolve import resolve
+from .share_reads import share_reads
 from .simplify import simplify
+from .split_objects import split_objects
 from .structure import structure
 from .thread_jumps import thread_jumps
+from .unnest import unnest
 from .validate import validate
 
 Pass = Callable[[Module], Module]
@@ -22,16 +33,30 @@ CHECKS: tuple[Callable[[Module, Report], Module], ...] = (resolve, validate)
 """These report on the user's workflow, and run even if it has errors."""
 
 PASSES: tuple[Pass, ...] = (
+    inline_forks,
+    inline_catches,
     flatten,
     outline_branches,
     localise,
     thread_jumps,
     structure,
     remove_gotos,
+    unnest,
+    infer_types,
+    split_objects,
+    drop_dead,
+    propagate_copies,
+    drop_dead,
+    rejoin,
+    share_reads,
+    mark_records,
+    accumulate,
     simplify,
     add_checkpoints,
     limit_nesting,
 )
 
-OPTIONAL: frozenset[Pass] = frozenset({localise, thread_jumps, simplify})
+_REQUIRED = {flatten, outline_branches, structure, remove_gotos, unnest, add_checkpoints, limit_nesting}
+
+OPTIONAL: frozenset[Pass] = frozenset(PASSES) - _REQUIRED
 """What `-O0` skips."""

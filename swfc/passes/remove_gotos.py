@@ -77,7 +77,7 @@ class _Remover:
                     runs.append((arriving if pending else None, [_ARRIVED]))
                 continue
             elses = site.elses
-            if elses < _MOST_ELSES and (joined := _with_else(stmt, rest, pending, site)) is not None:
+            while elses < _MOST_ELSES and (joined := _with_else(stmt, rest, pending, site)) is not None:
                 stmt, elses = joined, elses + 1
             code, jumps = self._statement(stmt, _Site(_next_labels(rest, site), site.loop, elses), rest)
             runs[-1][1].extend(code)

@@ -170,7 +170,7 @@ def _lay_out(parts: Parts) -> Block:
 def _open_sites(block: Block, in_loop: bool = False) -> Iterator[tuple[Label, bool]]:
     """The jumps that their target's code can replace, and whether each is in a loop.
 
-    Inside anything else, such as a `try` or a timeout, that code would mean something new.
+    Inside anything else, such as the body of a `try` or a timeout, that code would mean something new.
     """
     for stmt in block:
         if isinstance(stmt, Goto):
@@ -178,3 +178,5 @@ def _open_sites(block: Block, in_loop: bool = False) -> Iterator[tuple[Label, bo
         elif isinstance(stmt, ir.If | ir.Loop):
             for inner in blocks(stmt):
                 yield from _open_sites(inner, in_loop or isinstance(stmt, ir.Loop))
+        elif isinstance(stmt, ir.Try):
+            yield from _open_sites(stmt.handler, in_loop)

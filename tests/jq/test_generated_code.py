@@ -30,8 +30,7 @@ RUNTIME = Path(__file__).parents[2] / "runtime"
         ("if .ok then 1 else 2 end", '1 if jq.truthy(jq.get(data, "ok")) else 2'),
         (
             ".sales | map(select(.paid)) | map(.cents)",
-            '[jq.get(sale, "cents") for sale in jq.each(jq.get(data, "sales"))'
-            ' if jq.truthy(jq.get(sale, "paid"))]',
+            '[sale.get("cents") for sale in jq.records(jq.get(data, "sales")) if jq.truthy(sale.get("paid"))]',
         ),
         ("sort_by(.a)", 'jq.sort_by(data, lambda item: jq.get(item, "a"))'),
         (".a.b = 1", 'jq.setpath(data, ["a", "b"], 1)'),

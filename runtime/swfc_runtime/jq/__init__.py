@@ -1,6 +1,7 @@
 """jq's values and built-ins. Generated code calls what `__all__` lists, so that list only grows."""
 
-from .access import at, children, each, get, has, key, keys, keys_unsorted, length, maybe, sliced
+from .access import at, children, each, get, has, key, keys, keys_unsorted, length, maybe, records, sliced
+from .accumulating import Accumulator
 from .arithmetic import absolute, add, divide, modulo, multiply, negate, subtract, total
 from .containers import (
     combinations,
@@ -94,6 +95,7 @@ from .values import Error, Stream, default, error, finite, tojson, tostring, tru
 
 __all__ = [
     "NOTHING",
+    "Accumulator",
     "Error",
     "Stream",
     "absolute",
@@ -179,6 +181,7 @@ __all__ = [
     "one",
     "path_of",
     "pick",
+    "records",
     "recurse",
     "recursing",
     "repeat",

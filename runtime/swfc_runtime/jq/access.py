@@ -5,6 +5,8 @@ import math
 from ..errors import Json
 from .values import Error, Stream, described, is_number, type_name, wrong
 
+_BOUNDS = (int, type(None))
+
 
 def get(value: Json, name: str, second: str | None = None, third: str | None = None) -> Json:
     """`.name.second.third`. The names are spelt out because a call with `*names` takes twice as long."""
@@ -15,6 +17,25 @@ def get(value: Json, name: str, second: str | None = None, third: str | None = N
     if third is None:
         return value
     return value.get(third) if type(value) is dict else at(value, third)
+
+
+class _NoObject:
+    """Stands for an item that is not an object, and fails or gives null only when a field is read."""
+
+    def __init__(self, value: Json) -> None:
+        self._value = value
+
+    def get(self, name: str) -> Json:
+        return at(self._value, name)
+
+
+def records(value: Json) -> Stream:
+    """`.[]`, for code that only reads the items' fields, with `item.get(name)`."""
+    items = value if type(value) is list else each(value)
+    for item in items:
+        if type(item) is not dict:
+            return [item if type(item) is dict else _NoObject(item) for item in items]
+    return items
 
 
 def at(value: Json, key: Json) -> Json:
@@ -45,6 +66,8 @@ def maybe(value: Json, key: Json) -> Stream:
 
 
 def sliced(value: Json, start: Json, end: Json) -> Json:
+    if type(value) in (list, str) and type(start) in _BOUNDS and type(end) in _BOUNDS:
+        return value[start:end]
     return at(value, {"start": start, "end": end})
 
 

@@ -1,4 +1,7 @@
-"""jq's operators. Integers stay exact, and a result too large for a float stops at the largest one."""
+"""jq's operators. Integers stay exact, and a result too large for a float stops at the largest one.
+
+Each operator answers two integers, and then floats, before it calls anything: a call costs more than either.
+"""
 
 import math
 import operator
@@ -10,12 +13,23 @@ from .strings import split
 from .values import DEEPEST, LARGEST, Error, Stream, as_float, is_number, mismatch, whole, wrong
 
 _LONGEST_STRING = 2**31 - 1
+_EXACT = 2.0**53
+_NUMBERS = frozenset({int, float})
 
 
 def add(left: Json, right: Json) -> Json:
+    if type(left) is int and type(right) is int:
+        return left + right
+    try:
+        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+            result = left + right
+            if -_EXACT < result < _EXACT:
+                return int(result) if result.is_integer() else result
+    except OverflowError:
+        pass
     kind = type(left)
     if kind is type(right):
-        if kind is int or kind is str or kind is list:
+        if kind is str or kind is list:
             return left + right
         if kind is dict:
             return left | right
@@ -34,6 +48,12 @@ def add(left: Json, right: Json) -> Json:
 
 def total(values: Stream, start: Json = None) -> Json:
     """All the values added up, in linear time whatever their type."""
+    if start is None and type(values) is list and values:
+        for value in values:
+            if type(value) is not int:
+                break
+        else:
+            return sum(values)
     result = start
     rest = iter(values)
     for value in rest:
@@ -64,6 +84,13 @@ def _gather(first: Json, second: Json, rest: Stream) -> Json:
 def subtract(left: Json, right: Json) -> Json:
     if type(left) is int and type(right) is int:
         return left - right
+    try:
+        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+            result = left - right
+            if -_EXACT < result < _EXACT:
+                return int(result) if result.is_integer() else result
+    except OverflowError:
+        pass
     if is_number(left) and is_number(right):
         return _calculate(operator.sub, left, right)
     if isinstance(left, list) and isinstance(right, list):
@@ -78,6 +105,13 @@ def multiply(left: Json, right: Json) -> Json:
     if type(left) is int and type(right) is int:
         product = left * right
         return product if product.bit_length() < 1024 else _calculate(operator.mul, left, right)
+    try:
+        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+            result = left * right
+            if -_EXACT < result < _EXACT:
+                return int(result) if result.is_integer() else result
+    except OverflowError:
+        pass
     if is_number(left) and is_number(right):
         return _calculate(operator.mul, left, right)
     if isinstance(left, dict) and isinstance(right, dict):
@@ -115,6 +149,13 @@ def divide(left: Json, right: Json) -> Json:
             return left // right
         if left.bit_length() < 53:
             return left / right
+    try:
+        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+            result = left / right
+            if -_EXACT < result < _EXACT:
+                return int(result) if result.is_integer() else result
+    except ArithmeticError:
+        pass
     if is_number(left) and is_number(right):
         if right == 0:
             raise mismatch(left, right, "cannot be divided because the divisor is zero")

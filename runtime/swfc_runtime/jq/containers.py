@@ -19,6 +19,9 @@ def to_entries(value: Json) -> Json:
 def from_entries(entries: Json) -> Json:
     result = {}
     for entry in each(entries):
+        if type(entry) is dict and type(name := entry.get("key")) is str and "value" in entry:
+            result[name] = entry["value"]
+            continue
         for spelling in ("key", "Key", "name", "Name"):
             if truthy(name := get(entry, spelling)):
                 break
@@ -66,10 +69,10 @@ def combinations(choices: Json) -> Iterator[Json]:
 
 
 def contains(whole: Json, part: Json) -> bool:
+    if isinstance(whole, str) and isinstance(part, str):
+        return part in whole
     if type_name(whole) != type_name(part) or (isinstance(whole, bool) and whole is not part):
         raise mismatch(whole, part, "cannot have their containment checked")
-    if isinstance(whole, str):
-        return part in whole
     pending = [_containment(whole, part)]
     answer: Json = None
     while pending:

@@ -11,6 +11,7 @@ from .values import LARGEST, as_float, is_number, whole, wrong
 
 _DECIMAL = re.compile(r"[+-]?(?:(\d+)|(?:\d+\.\d*|\.?\d+)(?:e[+-]?\d+)?|inf|infinity|nan)", re.I | re.ASCII)
 _LONGEST_INTEGER = 308
+_EXACT = 2.0**53
 
 
 def tonumber(value: Json) -> Json:
@@ -30,20 +31,28 @@ def _number(value: Json) -> float:
 def _integer(value: Json, rounding: Callable[[float], int]) -> Json:
     if type(value) is int:
         return value
-    return rounding(value) if -(2**53) < _number(value) < 2**53 else value
+    return rounding(value) if -_EXACT < _number(value) < _EXACT else value
 
 
 def floor(value: Json) -> Json:
-    return _integer(value, math.floor)
+    if type(value) is float and -_EXACT < value < _EXACT:
+        return math.floor(value)
+    return value if type(value) is int else _integer(value, math.floor)
 
 
 def ceil(value: Json) -> Json:
-    return _integer(value, math.ceil)
+    if type(value) is float and -_EXACT < value < _EXACT:
+        return math.ceil(value)
+    return value if type(value) is int else _integer(value, math.ceil)
 
 
 def rounded(value: Json) -> Json:
     """Halves go away from zero."""
-    return _integer(value, lambda number: int(number) + int(math.modf(number)[0] * 2))
+    return _integer(value, _half_away)
+
+
+def _half_away(number: float) -> int:
+    return int(number) + int(math.modf(number)[0] * 2)
 
 
 def isnan(value: Json) -> bool:

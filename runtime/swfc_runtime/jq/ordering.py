@@ -9,6 +9,7 @@ from .access import each
 from .values import DEEPEST, Error, Filter, mismatch, wrong
 
 _NUMBER, _STRING, _ARRAY, _OBJECT = range(4, 8)
+_NUMBERS = frozenset({int, float})
 
 
 def equal(left: Json, right: Json) -> bool:
@@ -21,24 +22,32 @@ def equal(left: Json, right: Json) -> bool:
 def less(left: Json, right: Json) -> bool:
     if type(left) is int and type(right) is int:
         return left < right
+    if type(left) in _NUMBERS and type(right) in _NUMBERS and left == left and right == right:
+        return bool(left < right)
     return compare(left, right) < 0
 
 
 def at_most(left: Json, right: Json) -> bool:
     if type(left) is int and type(right) is int:
         return left <= right
+    if type(left) in _NUMBERS and type(right) in _NUMBERS and left == left and right == right:
+        return bool(left <= right)
     return compare(left, right) <= 0
 
 
 def greater(left: Json, right: Json) -> bool:
     if type(left) is int and type(right) is int:
         return left > right
+    if type(left) in _NUMBERS and type(right) in _NUMBERS and left == left and right == right:
+        return bool(left > right)
     return compare(left, right) > 0
 
 
 def at_least(left: Json, right: Json) -> bool:
     if type(left) is int and type(right) is int:
         return left >= right
+    if type(left) in _NUMBERS and type(right) in _NUMBERS and left == left and right == right:
+        return bool(left >= right)
     return compare(left, right) >= 0
 
 
@@ -93,9 +102,11 @@ _in_order = cmp_to_key(lambda left, right: 0 if (c := compare(left, right)) < 0 
 def is_plain(keys: Sequence[Json]) -> bool:
     """Whether Python hashes and orders these as jq does."""
     kinds = set(map(type, keys))
+    if len(kinds) == 1 and (str in kinds or int in kinds):
+        return True
     if kinds == {tuple}:
         return len(set(map(len, keys))) == 1 and all(map(is_plain, zip(*keys, strict=True)))
-    return kinds <= {str} or kinds == {int} or (kinds <= {int, float} and all(key == key for key in keys))
+    return kinds <= _NUMBERS and all(key == key for key in keys)
 
 
 def _sortable(keys: list[Json]) -> list[Any]:
@@ -104,7 +115,7 @@ def _sortable(keys: list[Json]) -> list[Any]:
 
 def _keys(items: Json, key: Filter, why: str = "cannot be sorted, as they are not both arrays") -> list[Json]:
     """A filter with several values gives them as a tuple."""
-    keys = list(map(key, each(items)))
+    keys = [key(item) for item in each(items)]
     if not isinstance(items, list):
         raise mismatch(items, [list(key) if isinstance(key, tuple) else [key] for key in keys], why)
     return keys
@@ -156,11 +167,15 @@ def unique_by(items: Json, key: Filter) -> Json:
 
 
 def minimum(items: Json, key: Filter | None = None) -> Json:
+    if key is None and type(items) is list and is_plain(items):
+        return min(items, default=None)
     keys = _extreme_keys(items, key)
     return items[min(range(len(keys)), key=keys.__getitem__)] if keys else None
 
 
 def maximum(items: Json, key: Filter | None = None) -> Json:
+    if key is None and type(items) is list and is_plain(items):
+        return max(reversed(items), default=None)
     keys = _extreme_keys(items, key)
     return items[max(reversed(range(len(keys))), key=keys.__getitem__)] if keys else None
 

@@ -53,8 +53,11 @@ def _search(text: str, regex: Regex, flags: str) -> Iterator[re.Match[str]]:
 
 
 def test(text: Json, source: Json, flags: Json = NOTHING) -> bool:
-    source, flags = _unpacked(source, flags)
-    regex = _compiled(text, source, flags)
+    if flags is NOTHING and type(text) is str and type(source) is str:
+        regex, flags = translate(source, "", text.isascii() and source.isascii()), None
+    else:
+        source, flags = _unpacked(source, flags)
+        regex = _compiled(text, source, flags)
     if regex is None or (flags and "n" in flags):
         return bool(match(text, source, flags))
     return regex.pattern.search(text) is not None

@@ -27,13 +27,15 @@ def _text(value: Json, otherwise: str) -> str:
 
 
 def startswith(text: Json, prefix: Json) -> bool:
-    why = "startswith() requires string inputs"
-    return _text(text, why).startswith(_text(prefix, why))
+    if isinstance(text, str) and isinstance(prefix, str):
+        return text.startswith(prefix)
+    raise Error("startswith() requires string inputs")
 
 
 def endswith(text: Json, suffix: Json) -> bool:
-    why = "endswith() requires string inputs"
-    return _text(text, why).endswith(_text(suffix, why))
+    if isinstance(text, str) and isinstance(suffix, str):
+        return text.endswith(suffix)
+    raise Error("endswith() requires string inputs")
 
 
 def ltrimstr(text: Json, prefix: Json) -> Json:
@@ -124,6 +126,8 @@ def indices(value: Json, part: Json) -> Json:
 
 
 def index(value: Json, part: Json) -> Json:
+    if type(value) is list and type(part) is str:
+        return value.index(part) if part in value else None
     return at(indices(value, part), 0)
 
 

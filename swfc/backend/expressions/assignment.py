@@ -1,8 +1,7 @@
 """`=`, `|=` and the other assignments."""
 
 from ...expressions import tree as t
-from ...expressions.analysis import is_single
-from ...expressions.tree import Expr
+from ...expressions.paths import as_setpath, static_path
 from .code import Code, Flow
 from .rewriting import SELF
 from .scope import Scope
@@ -10,17 +9,10 @@ from .scope import Scope
 _OPERAND = t.Variable("operand", -1)
 
 
-def static_path(target: Expr) -> tuple[Expr, ...] | None:
-    """The keys, if the target is one chain of subscripts."""
-    keys: list[Expr] = []
-    while isinstance(target, t.Index) and is_single(target.key):
-        keys.insert(0, target.key)
-        target = target.target
-    return tuple(keys) if target == SELF else None
-
-
 def assign(expr: t.Assign, input: Code, scope: Scope) -> Flow:
     out = scope.out
+    if not scope.exact and (plain := as_setpath(expr)) is not None:
+        return scope.flow(plain, input)
     if expr.operator not in ("=", "|="):
         change = t.Binary(expr.operator[:-1], SELF, _OPERAND)
         return scope.flow(t.Bind(expr.value, _OPERAND, t.Assign("|=", expr.target, change)), input)

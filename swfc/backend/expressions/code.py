@@ -18,7 +18,8 @@ class Level(IntEnum):
     AND = 2
     NOT = 3
     COMPARISON = 4
-    ATOM = 5
+    SUM = 5
+    ATOM = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class Code:
     text: str
     level: Level = Level.ATOM
     kind: str | None = None
-    """The value's JSON type, or `integer`, if that is known."""
+    """The value's JSON type, or `integer` or `record`, if that is known."""
     names: frozenset[str] = frozenset()
     """The local variables that it reads."""
     depth: int = 0

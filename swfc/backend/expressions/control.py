@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from ...expressions import tree as t
 from ...expressions.analysis import is_single, reads_input
+from ...expressions.paths import static_path
 from ...expressions.tree import Expr
 from . import operators
-from .assignment import static_path
 from .code import Code, Flow, constant, variable
 from .layout import line
 from .scope import Scope
@@ -43,14 +43,22 @@ def label(expr: t.Label, input: Code, scope: Scope) -> Flow:
     return out.over(out.jq("label", body, safe=True))
 
 
-def reduction(expr: t.Reduce, input: Code, scope: Scope) -> Flow:
-    out = scope.out
+def reduction(expr: Expr, input: Code, scope: Scope) -> Flow:
+    """A `reduce`, perhaps inside the bindings of its accumulators."""
+    out, accumulators = scope.out, []
+    while isinstance(expr, t.Bind):
+        accumulators.append(expr.variable)
+        expr = expr.body
+    assert isinstance(expr, t.Reduce)
     start = scope.operand(expr.start, input)
     if (linear := _accumulation(expr, start.value, input, scope)) is not None:
         return start.giving(linear)
     with out.scoped():
         state, item = out.fresh("state"), out.fresh(expr.variable.name)
         items = scope.iterable(expr.source, input)
+        names = [out.fresh(each.name) for each in accumulators]
+        for accumulator, name in zip(accumulators, names, strict=True):
+            scope = scope.knowing(accumulator, variable(name))
         update = scope.knowing(expr.variable, variable(item, expr.variable.name)).flow(
             expr.update, variable(state)
         )
@@ -58,6 +66,8 @@ def reduction(expr: t.Reduce, input: Code, scope: Scope) -> Flow:
             update = Flow(out.jq("last", out.iterable(update)))
         loop = out.looping(item, items, out.returning(update, f"{state} ="))
         body = out.declared(state, start.value, loop + line(f"return {state}", variable(state)))
+        for name in names:
+            body = out.declared(name, out.jq("Accumulator"), body)
     return start.giving(out.helper("fold", body))
 
 

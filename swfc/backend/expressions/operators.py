@@ -9,6 +9,13 @@ from .layout import Layout
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modulo"}
 _ORDER = {"<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "is": "is not"}
+_PLAIN: dict[tuple[str | None, str], str] = {
+    ("integer", "+"): "+",
+    ("integer", "-"): "-",
+    ("string", "+"): "+",
+    ("array", "+"): "+",
+    ("object", "+"): "|",
+}
 _FIELDS_PER_CALL = 3
 
 
@@ -66,15 +73,33 @@ def alternative(out: Layout, value: Code, otherwise: Code) -> Code:
 
 def binary(out: Layout, operator: str, left: Code, right: Code, *, has_nan: bool) -> Code:
     if operator in _ARITHMETIC:
+        if (plain := _plain_arithmetic(operator, left, right)) is not None:
+            return plain
         keeps = left.kind in ("string", "array", "object") and operator == "+"
         return out.jq(_ARITHMETIC[operator], left, right, kind=left.kind if keeps else None)
     if operator in ("==", "!="):
         same = _equality(out, left, right)
         return same if operator == "==" else negation(out, same)
-    if not has_nan and {left.kind, right.kind} <= {"integer", "number"}:
+    kinds = {left.kind, right.kind}
+    if kinds == {"string"} or (not has_nan and kinds <= {"integer", "number"}):
         return _comparison(left, operator, right)
     opposite = out.jq(_ORDER[_OPPOSITE[operator]], left, right)
     return out.jq(_ORDER[operator], left, right, kind="boolean", opposite=(opposite.text, Level.ATOM))
+
+
+def _plain_arithmetic(operator: str, left: Code, right: Code) -> Code | None:
+    """Python's own operator, where the types show that it does what jq's does."""
+    symbol = _PLAIN.get((left.kind, operator))
+    if symbol is None or left.kind != right.kind or not (left.opaque or left.kind in ("integer", "string")):
+        return None
+    return made_of(
+        f"{left.at(Level.SUM)} {symbol} {right.at(Level.ATOM)}",
+        [left, right],
+        level=Level.SUM,
+        kind=left.kind,
+        safe=left.safe and right.safe,
+        opaque=left.opaque,
+    )
 
 
 def _equality(out: Layout, left: Code, right: Code) -> Code:
@@ -88,12 +113,19 @@ def _equality(out: Layout, left: Code, right: Code) -> Code:
         # To Python, `True` is 1 and `False` is 0.
         if is_numeric or (value.kind is None and known.kind == "integer" and known.constant[0] not in (0, 1)):
             return _comparison(value, "==", known)
+    if (
+        left.opaque
+        and right.opaque
+        and left.kind == right.kind
+        and left.kind in ("string", "integer", "number")
+    ):
+        return _comparison(left, "==", right)
     return out.jq("equal", left, right, kind="boolean")
 
 
 def _comparison(left: Code, operator: str, right: Code) -> Code:
     text, opposite = (
-        f"{left.at(Level.ATOM)} {each} {right.at(Level.ATOM)}" for each in (operator, _OPPOSITE[operator])
+        f"{left.at(Level.SUM)} {each} {right.at(Level.SUM)}" for each in (operator, _OPPOSITE[operator])
     )
     return made_of(
         text,
@@ -105,8 +137,15 @@ def _comparison(left: Code, operator: str, right: Code) -> Code:
     )
 
 
-def index(out: Layout, target: Code, key: Code) -> Code:
+def index(out: Layout, target: Code, key: Code, *, present: bool = False) -> Code:
+    owner_text = target.at(Level.ATOM)
     match key.constant:
+        case (str() | int() as name,) if present and target.opaque:
+            hint = name if isinstance(name, str) else item_of(target)
+            return made_of(f"{owner_text}[{key.text}]", [target], opaque=True, safe=target.safe, hint=hint)
+        case (str(name),) if target.opaque and target.kind in ("object", "record"):
+            safe = target.safe and target.kind == "object"
+            return made_of(f"{owner_text}.get({key.text})", [target], opaque=True, safe=safe, hint=name)
         case (str(name),):
             owner, names = target.fields or (target, ())
             if len(names) == _FIELDS_PER_CALL:
@@ -151,7 +190,7 @@ def interpolation(out: Layout, *values: Code) -> Code:
     pieces = [
         literal(part.constant[0])[1:-1].replace("{", "{{").replace("}", "}}")
         if part.constant
-        else "{" + part.at(Level.OR).replace('"', "'") + "}"
-        for part in parts
+        else "{" + (value if value.kind == "integer" else part).at(Level.OR).replace('"', "'") + "}"
+        for value, part in zip(values, parts, strict=True)
     ]
     return made_of(f'f"{"".join(pieces)}"', parts, **facts)

@@ -173,6 +173,24 @@ def fused(left: Expr, right: Expr) -> Expr | None:
     return None
 
 
+def field_reads(expr: Expr) -> int | None:
+    """How often it reads a field of an input of unknown type, or None if it does more with that input."""
+    parts = t.children(expr)
+    match expr:
+        case t.Index(t.Identity(kind=None), t.Literal(str())):
+            return 1
+        case t.Pipe(t.Call("select", (condition,)), rest):
+            parts = [condition, rest]
+        case t.Pipe(first, _):
+            parts = [first]
+        case t.Index() | t.Object() | t.Array() | t.Binary() | t.If() | t.Text() | t.Not() | t.Negate():
+            pass
+        case _:
+            return None if reads_input(expr) else 0
+    counts = [field_reads(part) for part in parts]
+    return None if None in counts else sum(filter(None, counts))
+
+
 def consumes(expr: Expr, *, exact: bool) -> bool:
     """Whether the code for it evaluates its input once, always and first, so that no variable is needed."""
 
@@ -186,7 +204,7 @@ def consumes(expr: Expr, *, exact: bool) -> bool:
         case t.Pipe(first, _) | t.Iterate(first) | t.Not(first) | t.Negate(first) | t.Array((first,)):
             return consumes(first, exact=exact)
         case t.Binary("and" | "or" | "//", first, _) | t.If(first):
-            return consumes(first, exact=exact) and not any(map(reads_input, list(t.children(expr))[1:]))
+            return consumes(first, exact=exact) and not any(map(reads_input, t.children(expr)[1:]))
         case t.Index() | t.Binary() | t.Text() | t.Object():
             return only_one(*t.children(expr))
         case t.Call("sub" | "gsub", args):

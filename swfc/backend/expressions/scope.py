@@ -49,7 +49,11 @@ class Scope:
     def flow(self, expr: Expr, input: Code) -> Flow:
         """`input` is cheap, unless `consumes(expr)`."""
         flow = self.translate(expr, input, self)
-        return flow.giving(self.out.shallow(flow.value))
+        code = flow.value
+        # Where mypy knows a type of its own, code that relies on ours might not pass.
+        if expr.kind and code.opaque and code.kind in (None, "number"):
+            code = replace(code, kind=expr.kind)
+        return flow.giving(self.out.shallow(code))
 
     def operand(self, expr: Expr, input: Code) -> Flow:
         """A flow that has no clauses if it has one value."""

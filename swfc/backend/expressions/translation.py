@@ -5,10 +5,11 @@ from functools import partial
 
 from ...expressions import tree as t
 from ...expressions.tree import Expr
+from ...ir.build import ACCUMULATOR
 from . import assignment, builtins, control, functions, operators
 from .code import Clause, Code, Flow, For, Level, When, call, constant, made_of, variable
 from .layout import Block
-from .rewriting import EMPTY, consumes, fused
+from .rewriting import EMPTY, consumes, field_reads, fused
 from .scope import Scope
 
 
@@ -26,12 +27,18 @@ def translate(expr: Expr, input: Code, scope: Scope) -> Flow:
                 [target, end, start], input, lambda of, b, a: out.jq("sliced", of, a, b), backwards=True
             )
         case t.Index(target, key):
-            return scope.apply([target, key], input, partial(operators.index, out), backwards=True)
+            return scope.apply(
+                [target, key], input, partial(operators.index, out, present=expr.present), backwards=True
+            )
         case t.Iterate(target):
             flow = scope.flow(target, input)
-            return flow.then(out.over(out.jq("each", flow.value), operators.item_of(flow.value)))
+            items = flow.value
+            each = items if items.kind == "array" and items.opaque else out.jq("each", items)
+            return flow.then(out.over(each, operators.item_of(items)))
         case t.Pipe(left, right):
             return _pipe(left, right, input, scope)
+        case t.Bind(t.Intrinsic() as source) if source == ACCUMULATOR:
+            return control.reduction(expr, input, scope)
         case t.Bind(source, name, body):
             flow = out.pinned(_named(scope.flow(source, input), name.name), name.name)
             return flow.then(scope.knowing(name, flow.value).flow(body, input))
@@ -138,7 +145,7 @@ def _array(items: tuple[Expr, ...], input: Code, scope: Scope) -> Code:
     parts = []
     for item in items:
         with out.scoped():
-            flow = scope.flow(item, input)
+            flow = _all_values(item, input, scope)
             if len(items) == 1:
                 return out.collected(flow)
             if flow.is_single:
@@ -148,6 +155,22 @@ def _array(items: tuple[Expr, ...], input: Code, scope: Scope) -> Code:
                 parts.append(made_of(f"*{values.at(Level.ATOM)}", [values]))
     text = f"[{', '.join(part.text for part in parts)}]"
     return made_of(text, parts, kind="array", safe=all(part.safe for part in parts), hint="items")
+
+
+def _all_values(expr: Expr, input: Code, scope: Scope) -> Flow:
+    """For a stream that is read to its end, where one look at the items' types spares a call a field."""
+    match _leaning_right(expr):
+        case t.Pipe(t.Iterate(target), body) if field_reads(body):
+            flow = scope.flow(target, input)
+            loop = scope.out.over(scope.out.jq("records", flow.value), operators.item_of(flow.value))
+            return flow.then(loop).then(scope.flow(body, replace(loop.value, kind="record")))
+    return scope.flow(expr, input)
+
+
+def _leaning_right(expr: Expr) -> Expr:
+    while isinstance(expr, t.Pipe) and isinstance(expr.left, t.Pipe):
+        expr = t.Pipe(expr.left.left, t.Pipe(expr.left.right, expr.right))
+    return expr
 
 
 def _object(entries: tuple[tuple[Expr, Expr], ...], input: Code, scope: Scope) -> Flow:

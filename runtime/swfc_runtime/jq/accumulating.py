@@ -1,0 +1,44 @@
+"""Adding to an array or an object again and again, in linear time."""
+
+from ..errors import Json
+from .arithmetic import add
+from .editing import setpath
+from .places import getpath
+
+
+class Accumulator:
+    """Copies a value the first time that it is added to, and from then on changes that copy in place.
+
+    The compiler uses one only where it has shown that nothing reads the old value afterwards.
+    """
+
+    __slots__ = ("_own",)
+
+    def __init__(self) -> None:
+        self._own: Json = None
+
+    def add(self, left: Json, right: Json) -> Json:
+        """`left + right`"""
+        kind: type = type(right)
+        if kind is not list and kind is not dict:
+            return add(left, right)
+        if left is not self._own or type(left) is not kind:
+            self._own = right.copy() if left is None else add(left, right)
+        elif kind is list:
+            self._own.extend(right)
+        else:
+            self._own.update(right)
+        return self._own
+
+    def setpath(self, value: Json, path: list[Json], new: Json) -> Json:
+        """`value | setpath(path; new)`. What it keeps is the object that gets the last key."""
+        owner, key = value, path[-1]
+        if len(path) > 1:
+            for parent in path[:-1]:
+                owner = owner.get(parent) if type(owner) is dict else None
+        if owner is self._own and type(owner) is dict and type(key) is str:
+            owner[key] = new
+            return value
+        value = setpath(value, path, new)
+        self._own = getpath(value, path[:-1])
+        return value

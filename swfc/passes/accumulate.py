@@ -1,0 +1,146 @@
+"""Makes `acc + [x]` linear in a loop or a `reduce`, by growing a private copy in place.
+
+                                     %all = jq.Accumulator()
+for %x in %items                     for %x in %items
+  %data = {all: %data.all + [%x]}  =>  %data = {all: %all.add(%data.all; [%x])}
+
+The first addition copies, so what the loop began with is never changed.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import count, islice
+
+from ..expressions import tree as t
+from ..expressions.analysis import is_single, reads_input
+from ..expressions.paths import subscripts
+from ..expressions.tree import Expr, Local
+from ..ir import nodes as ir
+from ..ir.build import ACCUMULATOR
+from ..ir.traverse import map_blocks, map_bodies, statements, substitute
+from .failing import goes_backwards
+from .forward import Forward
+from .liveness import Liveness
+from .ownership import Escapes, Ownership, Places, growing
+
+_FIRST_SERIAL = -5_000_000
+_MOST_ACCUMULATORS = 16
+
+Facts = dict[Local, Places]
+
+
+def accumulate(module: ir.Module) -> ir.Module:
+    def change(body: ir.Block) -> ir.Block:
+        serials = count(_FIRST_SERIAL, -1)
+        if any(isinstance(stmt, ir.Loop | ir.ForEach) for stmt in statements(body)):
+            body = _block(body, Liveness(body), serials)
+        return substitute(body, partial(_reduction, serials=serials))
+
+    return map_bodies(module, change)
+
+
+def _block(block: ir.Block, live: Liveness, serials: Iterator[int]) -> ir.Block:
+    written: list[ir.Stmt] = []
+    for stmt in block:
+        if isinstance(stmt, ir.Loop | ir.ForEach):
+            values = (inner.value for inner in statements(stmt.body) if isinstance(inner, ir.Assign))
+            for name in islice(
+                dict.fromkeys(name for value in values for name in growing(value)), _MOST_ACCUMULATORS
+            ):
+                loop = _Loop(name, Local(f"growing {name}", next(serials)), live)
+                with suppress(Escapes):
+                    (changed,), _ = loop.block((stmt,), {})
+                    if loop.in_place:
+                        written.append(ir.Assign(loop.accumulator, ACCUMULATOR))
+                        stmt = changed
+        written.append(map_blocks(stmt, partial(_block, live=live, serials=serials)))
+    return tuple(written)
+
+
+class _Loop(Forward[Places]):
+    """Its facts are where each variable may hold the accumulator's container, so none may be lost."""
+
+    def __init__(self, name: str, accumulator: Local, live: Liveness) -> None:
+        super().__init__()
+        self.accumulator = accumulator
+        self.in_place = False
+        self._name = name
+        self._live = live
+
+    def meet(self, one: Facts, other: Facts) -> Facts:
+        return one | {name: places | one.get(name, places) for name, places in other.items()}
+
+    def read(self, expr: Expr, facts: Facts, stmt: ir.Stmt) -> Expr:
+        if Ownership(self._name, self.accumulator, facts).look(expr) and not isinstance(
+            stmt, ir.If | ir.Return
+        ):
+            raise Escapes
+        return expr
+
+    def assign(self, stmt: ir.Assign, target: Local, facts: Facts) -> tuple[ir.Block, Facts]:
+        self.evaluated(stmt.value, facts)
+        owner = Ownership(self._name, self.accumulator, facts)
+        value, places = owner.result(stmt.value)
+        if owner.additions:
+            readers = self._live.after[id(stmt)] - {target}
+            if owner.may_fail_after:
+                readers |= self._live.on_fault[id(stmt)]
+            if not readers.isdisjoint(facts) or goes_backwards(value):
+                raise Escapes
+            self.in_place |= owner.in_place
+            stmt, facts = self._live.replacing(stmt, value), {}
+        return (stmt,), self.unknown(target, facts) | ({target: places} if places else {})
+
+    def unknown(self, target: Local, facts: Facts) -> Facts:
+        return {name: places for name, places in facts.items() if name != target}
+
+    def disturbed(self, facts: Facts) -> Facts:
+        return facts
+
+
+def _reduction(expr: Expr, serials: Iterator[int]) -> Expr | None:
+    match expr:
+        case t.Try(_, Expr()) | t.Label() | t.Define() | t.Call("path" | "paths" | "del" | "pick"):
+            # Here the order of evaluation is another, or a value stands for its path.
+            return expr
+        case t.Assign(operator, target, value):
+            return t.Assign(operator, target, t.rewrite(value, partial(_reduction, serials=serials)))
+        case t.Reduce() if _is_one_call(expr):
+            return None
+        case t.Reduce() if is_single(expr.update) and not goes_backwards(expr.update):
+            inner = t.map_children(expr, lambda part: t.rewrite(part, partial(_reduction, serials=serials)))
+            assert isinstance(inner, t.Reduce)
+            return _accumulating(inner, serials)
+    return None
+
+
+def _is_one_call(fold: t.Reduce) -> bool:
+    """Whether the backend has a linear form of its own for it."""
+    match fold.update:
+        case t.Binary("+", t.Identity(), term):
+            return not reads_input(term) and isinstance(fold.start, t.Literal | t.Array | t.Object | Local)
+        case t.Assign("=", target, term):
+            return not any(map(reads_input, (term, *subscripts(target)[1])))
+    return False
+
+
+def _accumulating(fold: t.Reduce, serials: Iterator[int]) -> Expr:
+    update, accumulators = fold.update, []
+    for name in islice(dict.fromkeys(growing(update)), _MOST_ACCUMULATORS):
+        accumulator = t.Variable(f"growing {name or 'state'}", next(serials))
+        state: Places = frozenset()
+        with suppress(Escapes):
+            while True:
+                owner = Ownership(name, accumulator, {})
+                changed, places = owner.result(update, state)
+                if places <= state:
+                    break
+                state |= places
+            if owner.in_place:
+                update = changed
+                accumulators.append(accumulator)
+    result: Expr = t.Reduce(fold.source, fold.variable, fold.start, update)
+    for accumulator in accumulators:
+        result = t.Bind(ACCUMULATOR, accumulator, result)
+    return result

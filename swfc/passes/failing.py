@@ -1,0 +1,64 @@
+"""What evaluating an expression can do besides giving its value."""
+
+from ..expressions import tree as t
+from ..expressions.paths import field_name
+from ..expressions.tree import Expr
+from ..ir import nodes as ir
+from ..ir.build import FLOW
+from ..ir.traverse import nodes, statements
+from .shapes import NUMBERS, kind_of
+
+_SCALARS = NUMBERS | {"null", "boolean", "string"}
+
+
+def cannot_fail(expr: Expr) -> bool:
+    """Whether it surely gives one value and does nothing else, so that it may be moved or dropped."""
+    match expr:
+        case t.Local() | t.Literal() | t.Constant() | t.Variable() | t.Identity():
+            return True
+        case t.Index(target, key):
+            holds = expr.present or (kind_of(target) == "object" and field_name(key) is not None)
+        case t.Object(entries):
+            holds = all(kind_of(key) == "string" for key, _ in entries)
+        case t.Binary("+" | "-" as operator, left, right):
+            kinds = {kind_of(left), kind_of(right)}
+            holds = kinds <= NUMBERS or (operator == "+" and kinds in ({"string"}, {"array"}, {"object"}))
+        case t.Binary("==" | "!=" | "<" | "<=" | ">" | ">=", left, right):
+            # Two containers may nest too deep to compare.
+            holds = kind_of(left) in _SCALARS or kind_of(right) in _SCALARS
+        case t.Binary("and" | "or" | "//") | t.Attribute() | t.Array() | t.Not() | t.If() | t.Text():
+            holds = True
+        case _:
+            holds = False
+    return holds and all(map(cannot_fail, t.children(expr)))
+
+
+def is_understood(call: t.Intrinsic) -> bool:
+    """Whether it is one of the few that are known to have no effect, and to change and keep no value."""
+    if call.receiver is None:
+        return call.name == "error_matches"
+    if call.receiver == FLOW:
+        return call.name in ("runs_if", "raised")
+    return call.name == "check" and isinstance(call.receiver, t.Constant)
+
+
+def disturbs(expr: Expr) -> bool:
+    """Whether any array or object may change in place meanwhile, in the runtime or a user's function."""
+    return any(
+        isinstance(node, ir.Await) or (isinstance(node, t.Intrinsic) and not is_understood(node))
+        for node in t.walk(expr)
+    )
+
+
+def mostly_computes(body: ir.Block) -> bool:
+    """Whether it, or one of its loops, never waits. Only then is it worth straying from the source."""
+    loops = (stmt.body for stmt in statements(body) if isinstance(stmt, ir.Loop | ir.ForEach))
+    return any(not any(isinstance(node, ir.Await) for node in nodes(block)) for block in (body, *loops))
+
+
+def goes_backwards(expr: Expr) -> bool:
+    """Whether it may hold jq's `error`, around which the backend evaluates operands from right to left."""
+    return any(
+        isinstance(node, t.Invoke | t.Break) or (isinstance(node, t.Call) and node.name == "error")
+        for node in t.walk(expr)
+    )

@@ -26,7 +26,7 @@ T = TypeVar("T")
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _COUNT = click.IntRange(0, 2**31 - 1)
 
-_store = click.option("--store", required=True, metavar="FILE.db", help="Where the runs are kept.")
+_store = click.option("--store", required=True, metavar="FILE.db|URL", help="Where the runs are kept.")
 _id = click.argument("run_id", metavar="ID")
 _format = click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="For whom."

@@ -1,6 +1,7 @@
 """`swfc run --store` and `swfc runs`."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -159,13 +160,14 @@ def test_a_run_that_a_built_package_started_finishes_without_the_package():
     )
     assert built.exit_code == 0, built.output
     script = """if True:
-        import asyncio, sys, shop.example, swfc_runtime
+        import asyncio, shop.example, swfc_runtime
         async def main():
-            async with swfc_runtime.Engine(sys.argv[1]) as engine:
+            async with swfc_runtime.Engine("runs.db") as engine:
                 await engine.start(shop.example, {}, id="r")
         asyncio.run(main())
     """
-    (package,) = (file.parent.parent for file in Path("built").rglob("shop/__init__.py"))
-    subprocess.run([sys.executable, "-c", script, Path("runs.db").resolve()], cwd=package, check=True)
+    (wheel,) = Path("built").glob("*.whl")
+    subprocess.run([sys.executable, "-c", script], env={**os.environ, "PYTHONPATH": str(wheel)}, check=True)
+    wheel.unlink()
     swfc("runs", "send", "r", "{type: go, data: 1}")
     assert json.loads(swfc("runs", "resume", "r").stdout) == [1]

@@ -51,6 +51,8 @@ async def test_what_is_wrong_is_refused_by_name(place):
         for id in ("", "a\nb", "x" * 201, 7):
             with pytest.raises(Rejected, match="printable"):
                 await engine.start(module(ECHO), {}, id=id)
+        with pytest.raises(Rejected, match="at most 255"):
+            await engine.start(module(ECHO), {}, workflow="x" * 256)
         with pytest.raises(Rejected, match="JSON"):
             await engine.start(module(ECHO), {1, 2})
         with pytest.raises(Rejected, match="not a module that swfc generated"):

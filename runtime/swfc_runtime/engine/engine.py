@@ -32,6 +32,7 @@ from .runner import Workshop
 LONGEST_ID = 200
 GRACE = 10.0
 
+_LONGEST_NAME = 255
 _PRUNED_AT_ONCE = 500
 
 
@@ -147,11 +148,14 @@ class Engine:
         if not (isinstance(run_id, str) and 0 < len(run_id) <= LONGEST_ID and run_id.isprintable()):
             raise Rejected(f"A run's id must be 1 to {LONGEST_ID} printable characters")
         given, events = encode({"input": input, "context": context}), [_checked(event) for event in events]
+        workflow = workflow or code.definition["name"]
+        if not (len(workflow) <= _LONGEST_NAME and workflow.isprintable()):
+            raise Rejected(f"A workflow's name must be at most {_LONGEST_NAME} printable characters")
         if not wait and self._places.locked():
             raise QueueFull("The engine's queue is full")
         await self._places.acquire()
         self.queued += 1
-        run = Run(run_id, workflow or code.definition["name"], code.definition, "pending", time.time())
+        run = Run(run_id, workflow, code.definition, "pending", time.time())
         # A caller that gives up must not leave a run that is this process's and that nothing moves.
         await asyncio.shield(self._start(run, code, given, events))
         return run_id

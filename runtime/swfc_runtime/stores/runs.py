@@ -163,9 +163,8 @@ def cancel(db: Database, run_id: str) -> bool:
 
 def prune(db: Database, before: float, statuses: Collection[str], most: int) -> int:
     """Delete up to `most` of the runs that ended before then, and say how many."""
-    sql = (
-        f"SELECT id FROM swfc_runs WHERE ended <= ? AND status IN ({', '.join('?' * len(statuses))}) LIMIT ?"
-    )
+    wanted = ", ".join("?" * len(statuses)) or "NULL"
+    sql = f"SELECT id FROM swfc_runs WHERE ended <= ? AND status IN ({wanted}) LIMIT ?"
     rows = db.execute(sql, before, *statuses, most)
     for (run_id,) in rows:
         for table in ("swfc_journal", "swfc_events", "swfc_tasks"):

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint golden clean
+.PHONY: demo test lint golden bench screenshot clean
 
 demo: .venv/installed
 	$(BIN)/swfc compile examples/triage.yaml -o build/demo
@@ -19,6 +19,14 @@ lint: .venv/installed
 
 golden: .venv/installed
 	$(BIN)/pytest --snapshot-update
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/workflows.py
+	$(BIN)/python benchmarks/compiler.py
+	$(BIN)/python benchmarks/http_fork.py
+
+screenshot: .venv/installed
+	$(BIN)/python -m tests.pages.screenshot
 
 clean:
 	rm -rf .venv build dist

@@ -58,8 +58,8 @@ class Fault(Exception):
     @staticmethod
     def of(problem: dict[str, Json]) -> "Fault":
         """The fault for an error object: one that a task raises, or that a host answered with."""
-        fault = Fault("runtime", "")
-        fault.problem = problem
+        fault = Fault.__new__(Fault)
+        fault.problem, fault.place = problem, None
         return fault
 
 
@@ -101,7 +101,10 @@ class WorkflowWaiting(Exception):
 
 def error_matches(error: dict[str, Json], wanted: dict[str, Json]) -> bool:
     """Whether the error has every wanted field. All spellings of a standard type are equal."""
-    return all(_plain(name, error.get(name)) == _plain(name, value) for name, value in wanted.items())
+    for name, value in wanted.items():
+        if (found := error.get(name)) != value and _plain(name, found) != _plain(name, value):
+            return False
+    return True
 
 
 def _plain(name: str, value: Json) -> Json:

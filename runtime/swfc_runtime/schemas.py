@@ -1,4 +1,4 @@
-"""Checking data against a JSON Schema. `jsonschema` is slow to import, so it loads at the first check."""
+"""Checking data against a JSON Schema. `jsonschema` is slow to import, so it loads only when needed."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from .errors import Fault, Json
+from .schema_shortcuts import shortcut
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -20,9 +21,12 @@ class Schema:
         self.document = document
         self.resources = resources or {}
         self._validator: Validator | None = None
+        self._surely_fits = shortcut(document)
 
     def check(self, value: Json) -> None:
         """Raise a `validation` fault that says where the value breaks the schema, if it does."""
+        if self._surely_fits(value):
+            return
         for error in self._errors(value, 1):
             raise Fault("validation", describe(error), title="The data does not match its schema")
 

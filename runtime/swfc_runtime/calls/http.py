@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from contextlib import suppress
 
 from ..errors import Fault, Json
 from ..uris import encode
@@ -10,16 +11,18 @@ from .authentication import authenticated, revealed, sent_authorization
 from .context import CallContext
 from .credentials import conceal, is_credential
 from .exchange import Reply, Request, failure, parse_url, send
-from .media import decode_body, encode_body
+from .media import decode_body, decode_text, encode_body, is_json
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 _OUTPUTS = ("content", "raw", "response")
+_LENIENT = "lenient"
+"""For named functions: the JSON, else the text, else null."""
 
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
     output = "content" if args.get("output") is None else string(args["output"], "output")
-    if output not in _OUTPUTS:
+    if output not in (*_OUTPUTS, _LENIENT):
         raise Fault("expression", "`output` must be `content`, `raw` or `response`")
     follow = flag(args.get("redirect"), "redirect")
     method = _method(args.get("method"))
@@ -87,6 +90,11 @@ def headers_of(given: Json) -> dict[str, str]:
 
 def _output(output: str, request: Request, reply: Reply, context: CallContext) -> Json:
     if output == "raw":
+        return b64encode(reply.body).decode()
+    if output == _LENIENT:
+        for decode in (decode_body, decode_text) if is_json(reply.content_type) else (decode_text,):
+            with suppress(ValueError):
+                return decode(reply.body, reply.content_type) if reply.body else None
         return b64encode(reply.body).decode()
     try:
         content = decode_body(reply.body, reply.content_type)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from swfc_runtime.calls.asyncapi_documents import unspoken
 
-from ...expressions.tree import Binary, Call, Expr, Intrinsic, Literal, Local, Not, Pipe, Try
+from ...expressions.tree import Binary, Call, Expr, If, Intrinsic, Literal, Local, Not, Pipe
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, FLOW, NULL
@@ -71,7 +71,9 @@ def _embedded(task: Task, document: Node, entries: Mapping[str, Node], name: Nod
     )
     fields = {"embedded": resources.constant(unit, name, f"{task.name} operation", lambda: operation)}
     if names := (operation or {}).get("parameters"):
-        fields["parameters"] = build.record({each: Try(build.field(DATA, each), NULL) for each in names})
+        is_object = Binary("==", Pipe(DATA, Call("type")), Literal("object"))
+        given = build.record({each: build.field(DATA, each) for each in names})
+        fields["parameters"] = If(is_object, given, NULL)
     return fields
 
 

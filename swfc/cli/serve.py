@@ -28,10 +28,10 @@ _AS_THEY_ARE = ("store", "temporal", "task_queue", "bus", "uploads", "dialect")
 _LIMITS = ("body_limit", "concurrency", "queue_size")
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("sources", metavar="[SRC]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--store", metavar="FILE.db|URL", help="Keep runs and uploads here, and not in memory.")
-@click.option("--port", type=_PORT, default=8080, metavar="N", show_default=True, help="0 takes a free one.")
+@click.option("--port", type=_PORT, default=8080, metavar="N", help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token.")
 @click.option("--token-file", type=FILE, help="Holds the token that callers must send. Or set SWFC_TOKEN.")
 @click.option("--allow-host", metavar="NAME", multiple=True, help="A name that callers know the server by.")
@@ -42,10 +42,21 @@ _LIMITS = ("body_limit", "concurrency", "queue_size")
 @calling.options
 @click.option("--grant", metavar="WORKFLOW=SECRET", multiple=True, help="Let an upload have a secret.")
 @click.option("--uploads/--no-uploads", default=True, help="Whether callers may change definitions.")
-@click.option("--body-limit", type=_COUNT, default=1024 * 1024, metavar="BYTES", help="Of each request.")
+@click.option(
+    "--body-limit",
+    type=_COUNT,
+    default=1024 * 1024,
+    metavar="BYTES",
+    help="The most that a request may send.",
+)
 @click.option("--concurrency", type=_COUNT, default=100, metavar="N", help="Runs that work at once.")
 @click.option("--queue-size", type=_COUNT, default=10_000, metavar="N", help="Runs that wait to start.")
-@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    help="With debug, each request is logged.",
+)
 @dialect
 @ignore
 @optimisation

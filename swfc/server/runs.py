@@ -109,8 +109,8 @@ async def list_open_tasks(service: Served, paging: Paged, run: str = "") -> Repl
     return Reply({"tasks": tasks})
 
 
-@router.post("/tasks/complete")
+@router.post("/tasks/complete", response_model=RunStatus)
 async def complete_a_task(body: Completion, service: Served) -> Reply:
     """Data that breaks the schema gets 400 with `reasons`, and a task that is no longer open 409."""
     await service.engine.complete(body.run, body.key, body.data)
-    return Reply(None)
+    return Reply(_described(await service.engine.status(body.run)))

@@ -1,5 +1,6 @@
 """The pipeline from text to a module, and the library's functions around it."""
 
+import gc
 import os
 import sys
 import threading
@@ -163,10 +164,15 @@ def deep_recursion() -> Iterator[None]:
     with _deep:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        # Compiling frees little, and each full collection would look through all that it has made so far.
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
             yield
         finally:
             sys.setrecursionlimit(limit)
+            if was_collecting:
+                gc.enable()
 
 
 def _check(root: Node | None, path: Path | None, report: Report, options: Options) -> Checked:

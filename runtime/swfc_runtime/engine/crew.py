@@ -7,7 +7,6 @@ from itertools import count
 
 from ..errors import WorkflowWaiting
 from ..stores import runs
-from ..stores.database import Database
 from ..stores.errors import EngineError, StoreError
 from ..stores.journal import Saved
 from .runner import Runner, Workshop
@@ -80,7 +79,7 @@ class Crew:
             self.stuck.pop(run_id, None)
         if self._store.in_doubt:
             self._store.in_doubt = False
-            for run_id in await self._store.write(_own):
+            for run_id in await self._store.write(runs.own):
                 if run_id not in self.runners and run_id not in self.stuck:
                     self.add(run_id)
         found = [each for each in await self._store.read(runs.orphans) if each not in self.stuck]
@@ -106,8 +105,3 @@ class Crew:
             except EngineError as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(POLL * _POLLS_TO_A_RECOVERY)
-
-
-def _own(db: Database) -> list[str]:
-    sql = "SELECT id FROM swfc_runs WHERE ended IS NULL AND owner = ?"
-    return [run_id for (run_id,) in db.execute(sql, db.owner())]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import Json
 from ..events import passes
-from . import runs
+from . import repeats, runs
 from .database import Database, decode, digest, encode
 from .errors import Conflict, NotFound
 
@@ -53,9 +53,9 @@ def give(db: Database, run_id: str, events: Iterable[Json]) -> None:
 def broadcast(db: Database, event: Json, sender: str | None) -> list[str]:
     """Keep the event for each run that listens for it now, and give their ids."""
     identity, body = _identity(event), encode(event)
-    if db.execute("SELECT 1 FROM swfc_broadcasts WHERE digest = ?", identity):
+    if repeats.has_come(db, identity):
         return []
-    db.execute("INSERT INTO swfc_broadcasts VALUES (?, ?)", identity, time.time())
+    repeats.note(db, identity)
     listeners: dict[str, None] = {}
     last = ""
     # From each set of filters to the next, so that runs which listen for something else cost nothing.

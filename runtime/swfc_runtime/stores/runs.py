@@ -109,6 +109,11 @@ def release(db: Database, run_id: str) -> None:
     db.execute("UPDATE swfc_runs SET owner = '' WHERE id = ? AND owner = ?", run_id, db.owner())
 
 
+def own(db: Database) -> list[str]:
+    sql = "SELECT id FROM swfc_runs WHERE ended IS NULL AND owner = ?"
+    return [run_id for (run_id,) in db.execute(sql, db.owner())]
+
+
 def is_own(db: Database, run_id: str) -> bool:
     sql = "SELECT 1 FROM swfc_runs WHERE id = ? AND owner = ? AND ended IS NULL"
     return bool(db.execute(sql, run_id, db.owner()))

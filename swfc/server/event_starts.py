@@ -24,7 +24,7 @@ from .triggers import Fit, Trigger
 
 MOST_HELD = 10_000
 
-_HELD, _OWED = "held event", "owed start"
+_HELD, _OWED = "gathered event", "owed start"
 
 _log = logging.getLogger("swfc")
 

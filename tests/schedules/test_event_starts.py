@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from swfc.cli import main
 from swfc.server import event_starts
-from tests.hosts.engines import in_a_loop, reaches, until
+from tests.hosts.engines import in_a_loop, module, reaches, until
 from tests.schedules.writing import server, v08, v1
 from tests.server import serving
 from tests.workflows import event
@@ -97,6 +97,15 @@ async def test_held_events_outlast_a_restart_but_not_their_schedule(tmp_path, ca
     async with server(PAIR, store=store) as it:
         await it.publish(*events("b6y"))
         assert await it.outputs() == [[1, 3]]
+
+
+def test_a_whole_server_pairs_events_across_a_restart(tmp_path):
+    for each in events("a1x b2x"):
+        with serving.serving(module(PAIR), store=tmp_path / "runs.db") as client:
+            client.post("/events", json=each).raise_for_status()
+            runs = client.get("/runs").json()["runs"]
+            outputs = [client.get(f"/runs/{run['id']}?wait=50").json()["output"] for run in runs]
+    assert outputs == [[1, 2]]
 
 
 @in_a_loop

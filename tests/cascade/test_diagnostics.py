@@ -60,7 +60,7 @@ def choice(rule):
         (choice("variable: $.input.a, numericGreater: 1"), "unknown-key", "numericGreater", "`numericGreaterThan`"),
         (choice("isPresent: true"), "missing-key", "{isPresent", "`variable`"),
         ("{name: A, type: Wait, durationInSeconds: 5s, next: Z}", "wrong-type", "5s", "number of seconds"),
-        ("{name: A, type: HumanTask, ui: {target: appsmith}, next: Z}", "not-honoured", "target", "swfc's own"),
+        ("{name: A, type: HumanTask, ui: {target: appsmith}, next: Z}", "no-effect", "target", "swfc's own"),
         ("{name: A, type: HumanTask, ui: {schema: 'urn:cascade:schema:f'}, next: Z}", "undeclared-form", "'urn", "any object"),
         ("{name: A, type: EvaluatePolicy, policy: 'urn:cascade:policy:p', result: $.a, next: Z}", "undefined-name", "'urn", "`policies`"),
         ("{name: A, type: Parallel, branches: [{name: B, type: Task, next: Z}], next: Z}", "invalid-value", "next", "one state"),

@@ -141,3 +141,29 @@ def test_a_worker_can_call_back_at_once_with_the_ids_of_the_event(tmp_path):
             return await engine.result("r1")
 
     assert asyncio.run(asyncio.wait_for(main(), 20)) == {"n": 1, "paid": True}
+
+
+def test_a_short_loop_stops_at_its_while():
+    text = "do: [a: {for: {each: [1, 2, 1], do: [b: {set: {n: '${ . }'}}]}, while: . < 2}]"
+    assert run(text, **DIALECT) == [{"n": 1}]
+
+
+def test_a_dotted_namespace_and_a_loose_version_are_short_forms():
+    text = "document: {dsl: 1.0.3, namespace: a.b, name: a, version: '1.2'}\ndo: [a: {wait: PT1S}]"
+    namespace, version = diagnostics(text)
+    assert "namespace: a-b" in namespace.hint
+    assert "--dialect eventmesh" in namespace.hint
+    assert "version: 1.2.0" in version.hint
+    assert diagnostics(text, **DIALECT) == []
+
+
+def test_go_durations_serve_for_timeouts_and_retries_too():
+    text = """
+    do:
+      - a:
+          try: [b: {wait: 1h, timeout: {after: 10s}}]
+          catch: {retry: {delay: 1m, limit: {attempt: {count: 1}}}, do: [c: {set: {done: true}}]}
+    """
+    host = ScriptedHost()
+    assert (host.run(load(text), {}), host.elapsed) == ({"done": True}, 80)
+    assert [found.code for found in diagnostics(text)] == ["short-form"] * 3

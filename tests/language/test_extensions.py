@@ -88,3 +88,18 @@ def test_branches_are_extended_but_not_those_that_an_extension_starts():
     output: {as: $context.n}
     """
     assert run(text) == 2
+
+
+def test_an_extension_reads_the_keys_of_the_task_and_either_form_of_endpoint():
+    text = """
+    use:
+      extensions:
+        - mock:
+            extend: call
+            when: $task.call == "http" and ($task.with.endpoint.uri | endswith("/mocked"))
+            before: [stand_in: {set: '. + [$task.with.method]', then: exit}]
+    do:
+      - short: {call: http, with: {method: get, endpoint: "{none}/mocked"}}
+      - long: {call: http, with: {method: put, endpoint: {uri: "{none}/mocked"}}}
+    """
+    assert run(text, []) == ["get", "put"]

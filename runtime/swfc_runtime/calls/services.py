@@ -24,7 +24,7 @@ class _Sorted:
 
 
 async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json:
-    common = {"authentication": args.get("authentication"), "redirect": True}
+    common = {"authentication": args.get("authentication"), "redirect": True, "output": "lenient"}
     if "uri" in args:
         return await http.perform(_request(args, context) | common, context, key)
     operation = args.get("operation") or await openapi.remote_operation(args, context)
@@ -64,7 +64,7 @@ def _operation(operation: dict[str, Json], args: dict[str, Json], context: CallC
         name = operation.get("body", {}).get("name")
         is_named = isinstance(placed.body, dict) and placed.body.keys() == {name}
         given["body"] = placed.body[name] if is_named else placed.body
-    written = operation.get("declared_server", operation["server"])
+    written: Json = operation.get("declared_server", operation["server"])
     server = _base(args, context, written, operation["server"])
     return {
         "operation": operation | {"server": server, "parameters": parameters + extra},

@@ -13,14 +13,16 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from .. import jq
 from ..jq.problems import Problem, Unreadable
-from ..tree import Expr, Literal, Text
+from ..tree import Expr, Identity, Index, Intrinsic, Literal, Text, Try, Variable, rewrite
 from .translation import plain_steps, translate
 
 __all__ = ["parse", "steps"]
 
 _DEEPEST = 20
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_PIECE = re.compile(rf"{_QUOTED}|\$(?=[.\[A-Z])|.", re.DOTALL)
+# `{{ $.a }} and {{ $.b }}` arrives without its outer marks.
+_INNER_MARKS = re.compile(r"\A\s*\}\}?(?=.*\{\s*\Z)|(?:\{\{|\$\{)\s*\Z", re.DOTALL)
+_PIECE = re.compile(rf"{_QUOTED}|\$\{{|.", re.DOTALL)
 
 
 def parse(text: str, variables: Collection[str]) -> tuple[Expr | None, list[Problem]]:
@@ -32,9 +34,11 @@ def parse(text: str, variables: Collection[str]) -> tuple[Expr | None, list[Prob
         parts: list[Expr] = []
         done = 0
         for start, end in spans:
-            parts += (Literal(text[done:start]), _path(text[start:end], start, variables))
+            between = _INNER_MARKS.sub("", text[done:start]) if done else text[:start].lstrip()
+            parts += (Literal(between), _path(text[start:end], start, variables))
             done = end
-        return Text(tuple(part for part in (*parts, Literal(text[done:])) if part != Literal(""))), []
+        parts.append(Literal(text[done:].rstrip()))
+        return Text(tuple(part for part in parts if part != Literal(""))), []
     except Unreadable as error:
         return None, [error.problem]
 
@@ -74,7 +78,23 @@ def _path(text: str, offset: int, variables: Collection[str]) -> Expr:
         raise Unreadable(replace(error.problem, offset=offset + error.problem.offset)) from None
     if tree is None:
         raise Unreadable(replace(problems[0], offset=offset, length=len(text)))
-    return tree
+    return _with_plain_reads(tree)
+
+
+def _with_plain_reads(tree: Expr) -> Expr:
+    """`try .a.b catch null` is one call of the runtime, and not a function of its own in the module."""
+
+    def read(node: Expr) -> Expr | None:
+        if not isinstance(node, Try) or node.handler != Literal(None):
+            return None
+        origin, keys = node.body, list[Expr]()
+        while isinstance(origin, Index) and not isinstance(origin.target, Variable):
+            keys.insert(0, origin.key)
+            origin = origin.target
+        is_plain = all(isinstance(key, Literal) and not str(key.value).startswith("-") for key in keys)
+        return Intrinsic("paths.read", (origin, *keys)) if origin == Identity() and is_plain else None
+
+    return rewrite(tree, read)
 
 
 def _read(text: str) -> Tree[Token]:

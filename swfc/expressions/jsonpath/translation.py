@@ -21,6 +21,9 @@ _FUNCTIONS = {
     "last": "arrays | last",
 }
 
+# What a filter tests.
+_CANDIDATES = '(if type == "array" then . elif type == "object" then [.] else [] end)'
+
 # Of `$a` and `$b`.
 _WORDS = {
     "in": "any($b | arrays[]; . == $a)",
@@ -88,7 +91,7 @@ def _step(step: Any) -> str:
         case "slice", [start, end]:
             return f"(arrays | .[{_member(start) if start else 0}:{_member(end) if end else ''}][])"
         case "filter", [test]:
-            return f'(if type == "array" then .[] else objects end | select({_test(test)}))'
+            return f"({_CANDIDATES}[] | select({_test(test)}))"
         case "descend_field", [name]:
             return f".. | {_present(str(name))}"
         case "descend_every", _:

@@ -30,7 +30,7 @@ def attempts(site: Site, entries: dict[str, Node]) -> Expr:
     settings: dict[str, float | None] = {}
     if "maxAttempts" in retry:
         settings["retries"] = fields.count(retry["maxAttempts"])
-    elif "catch" in entries and "retry" not in entries:
+    elif ("catch" in entries or site.is_caught) and "retry" not in entries:
         settings["retries"] = 0
     if "initialInterval" in retry:
         settings["delay"] = duration(site, retry["initialInterval"])

@@ -18,6 +18,8 @@ class Site:
     read: list[tuple[str, Span]] = field(default_factory=list)
     """The first name of each path that is read."""
     written: set[str] = field(default_factory=lambda: {*READ_ONLY, "state"})
+    is_caught: bool = False
+    """In a branch of a Parallel that has a `catch`."""
 
     @property
     def fields(self) -> Spellings:

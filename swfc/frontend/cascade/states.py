@@ -1,7 +1,7 @@
 """A state: its work, where its result goes, and which state is next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...expressions.tree import Expr, Index, Intrinsic, Literal
 from ...ir import nodes as ir
@@ -123,7 +123,8 @@ def _parallel(site: Site, parallel: _State, keeps: list[Keep]) -> ir.Block:
     for index, node in enumerate(nodes):
         found = _read(site, f"{parallel.info.reference}/branches/{index}", node)
         _check_branch(site, found)
-        block, keep = ((), lambda _: ()) if found.type == "Choice" else _work(site, found)
+        inner = replace(site, is_caught=site.is_caught or "catch" in parallel.entries)
+        block, keep = ((), lambda _: ()) if found.type == "Choice" else _work(inner, found)
         keeps.append(keep)
         result = RESULT if block and found.type != "Wait" else NULL
         branches.append(ir.Branch(found.info.name or "", (ir.Task(found.info, block), ir.Return(result))))

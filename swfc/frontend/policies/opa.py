@@ -45,13 +45,15 @@ def parse(name: str, text: str) -> Parsed:
 
 @lru_cache(maxsize=64)
 def _parse(file: str, text: str) -> Parsed:
-    with _folder(file, text) as folder:
+    # `opa check` would read the files and addresses that a METADATA comment names as schemas.
+    with _folder(file, text.replace("METADATA", "METADAT_")) as folder:
         new = _errors(folder, file, ())
         flags = _V0 if new else ()
         if new and (old := _errors(folder, file, flags)):
             is_old = any(_ONLY_V1_MINDS.search(error["message"]) for error in new)
             uses_new = re.search(r"(?m)^[^#\n]*\b(if|contains)\s", text) and "import future" not in text
             raise Refused(old if is_old and not uses_new else new)
+    with _folder(file, text) as folder:
         tree = json.loads(_run(folder, "parse", "--format=json", *flags, file))
     package = tuple(step["value"] for step in tree["package"]["path"][1:])
     heads = (rule["head"] for rule in tree.get("rules", ()))

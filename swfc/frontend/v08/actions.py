@@ -69,15 +69,26 @@ def limited(site: Site, key: str, block: ir.Block) -> ir.Block:
     """Under the timeout of that key, if one is in force and the block can take any time."""
     if (node := site.timeouts.get(key)) is None:
         return block
-    if key == "stateExecTimeout" and isinstance(node.value, dict):
-        entries = site.fields.mapping(node, ("total", "single"), ["total"])
-        if "single" in entries:
-            site.no_effect(entries["single"], "`single` is ignored", "limit one try with `actionExecTimeout`")
-        node = entries.get("total")
-    seconds = NULL if node is None else duration(site, node)
+    seconds = _limit(site, key, node)
     forks = any(isinstance(stmt, ir.Fork) for stmt in statements(block))
     waits = forks or any(isinstance(each, ir.Await) for each in nodes(block))
     return (ir.Timeout(seconds, block),) if waits else block
+
+
+def check_timeouts(site: Site, timeouts: Mapping[str, Node]) -> None:
+    """Also those that nothing turns out to be limited by."""
+    for key, node in timeouts.items():
+        if key != "workflowExecTimeout":
+            _limit(replace(site, any_variable=True), key, node)
+
+
+def _limit(site: Site, key: str, node: Node) -> Expr:
+    if key != "stateExecTimeout" or not isinstance(node.value, dict):
+        return duration(site, node)
+    entries = site.fields.mapping(node, ("total", "single"), ["total"])
+    if "single" in entries:
+        site.no_effect(entries["single"], "`single` is ignored", "limit one try with `actionExecTimeout`")
+    return duration(site, entries["total"]) if "total" in entries else NULL
 
 
 def action(site: Site, node: Node) -> ir.Task:
@@ -99,8 +110,7 @@ def action(site: Site, node: Node) -> ir.Task:
     attempt = limited(site, "actionExecTimeout", work.block)
     merging = filters.result_merge(site, filter, RESULT)
     if work.in_background:
-        for key in entries.keys() & {"retryRef"} | filter.keys() & {"results", "toStateData"}:
-            site.no_effect({**filter, **entries}[key], f"`{key}` has no effect under `invoke: async`")
+        site.ignores({**filter, **entries}, ("retryRef", "results", "toStateData"), "under `invoke: async`")
         errors.retried(site, info, entries, ())
         branch = ir.Branch(
             name, (ir.Task(replace(info, reference=f"{site.pointer}/async"), attempt), ir.Return(NULL))
@@ -142,7 +152,7 @@ def _function(site: Site, node: Node, data: Expr) -> _Work:
     ):
         return _Work("action")
     name = entries["refName"].written()
-    call = functions.lower(functions.Call(site, name, entries_of(found), arguments, data))
+    call = functions.lower(functions.Call(site, name, entries_of(found), arguments, data, written))
     return _Work(name, (ir.Assign(RESULT, call.value),), call.has_result, in_background)
 
 
@@ -158,8 +168,7 @@ def _event(site: Site, node: Node, data: Expr) -> _Work:
     reply = events.named(site, entries["resultEventRef"]) if "resultEventRef" in entries else None
     seconds = duration(site, entries["resultEventTimeout"]) if "resultEventTimeout" in entries else None
     if _is_async(site, entries) or reply is None:
-        if seconds is not None:
-            site.no_effect(entries["resultEventTimeout"], "this action does not wait for a result")
+        site.ignores(entries, ("resultEventRef", "resultEventTimeout"), "on an action that does not wait")
         return _Work(name, (trigger, ir.Assign(RESULT, NULL)), has_result=False)
     wait: ir.Stmt = ir.Assign(RESULT, events.first_of(site, [reply]))
     wait = wait if seconds is None else ir.Timeout(seconds, (wait,))
@@ -170,11 +179,13 @@ def _subflow(site: Site, node: Node, data: Expr) -> _Work:
     entries = subflows.reference(site, node, ("invoke", "onParentComplete"))
     name = entries["workflowId"].written() if "workflowId" in entries else "action"
     if isinstance(found := subflows.find(site, entries), str):
-        call = functions.unavailable(name, data, found).value
+        call = functions.unavailable(functions.Call(site, name, {}, data, data), node, found).value
     else:
         call = ir.Await(build.flow("run_workflow", found, data))
     outlives = site.fields.choice(entries.get("onParentComplete"), ("terminate", "continue")) == "continue"
-    return _Work(name, (ir.Assign(RESULT, call),), True, _is_async(site, entries), outlives)
+    if not (in_background := _is_async(site, entries)):
+        site.ignores(entries, ["onParentComplete"], "without `invoke: async`")
+    return _Work(name, (ir.Assign(RESULT, call),), True, in_background, outlives)
 
 
 _WORKS: dict[str, Callable[[Site, Node, Expr], _Work]] = {

@@ -3,19 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ...expressions.tree import Attribute, Binary, Expr, Intrinsic, Literal, Local
+from ...expressions.tree import Attribute, Binary, Expr, Intrinsic, Literal, Local, Object, walk
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, FLOW, NULL
 from ...source.nodes import Node
 from ..compilation import Kept, Target
 from ..constants import data_literal
+from ..fields import entries_of
 from . import actions, events, filters
 from .errors import ERROR
 from .site import Site, standard_error
-from .values import condition, count, duration, expression, is_wrapped, path, source_of
+from .values import condition, count, duration, expression, is_expression, is_wrapped, path, source_of
 
 _ARRIVAL = Local("event")
+_TIMEOUT = Literal({"kinds": ["timeout"]})
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def parallel(state: State) -> ir.Block:
 
 def foreach(state: State) -> ir.Block:
     site, fields, entries = state.site, state.site.fields, state.entries
-    name = fields.text(entries.get("iterationParam"), "item")
+    name = _iteration_name(site, entries.get("iterationParam"))
     item, results, so_far = Local(name, 1), Local("results"), Local("last result")
     items = expression(site, entries["inputCollection"]) if "inputCollection" in entries else NULL
     batch = count(site, entries["batchSize"]) if "batchSize" in entries else None
@@ -114,6 +116,12 @@ def foreach(state: State) -> ir.Block:
     return (*loop, ir.Assign(DATA, Intrinsic("append_all", (DATA, results, at))))
 
 
+def _iteration_name(site: Site, node: Node | None) -> str:
+    """The specification's own example writes `${ .tx }` for `tx`."""
+    name = site.fields.text(node, "item")
+    return source_of(node).removeprefix(".") if node is not None and is_wrapped(node) else name
+
+
 def event(state: State) -> ir.Block:
     site, fields = state.site, state.site.fields
     exclusive = fields.flag(state.entries.get("exclusive"), True)
@@ -148,6 +156,7 @@ def event(state: State) -> ir.Block:
     payload = build.field(_ARRIVAL, "data")
     ways = [(named, (*filters.event_merge(site, filter, payload), *work)) for named, filter, work in handlers]
     if state.is_first:
+        _ignores_event_timeout(state, "on a first state that is `exclusive`")
         return (ir.Assign(_ARRIVAL, events.first_of(site, wanted)), *_by_event(ways))
     return _waiting(state, events.first_of(site, wanted), _by_event(ways))
 
@@ -169,7 +178,8 @@ def switch(state: State) -> ir.Block:
     kind = fields.one_key(state.node, entries, ("dataConditions", "eventConditions"))
     if kind == "eventConditions":
         return _event_switch(state, default)
-    arms = []
+    _ignores_event_timeout(state, "without `eventConditions`")
+    arms: list[ir.Arm] = []
     for node in fields.items(entries.get("dataConditions")):
         parts = fields.mapping(node, ("name", "condition", "transition", "end", "metadata"), ["condition"])
         way = state.leave(node, "this condition")
@@ -177,7 +187,17 @@ def switch(state: State) -> ir.Block:
             note = ": ".join(filter(None, (fields.text(parts.get("name")), source_of(test))))
             arms.append(ir.Arm(condition(site, test), way, note))
     stuck = standard_error("runtime", 500, Literal("No condition holds, and the switch has no default"))
+    arms = _without_default_way(arms, default or ())
     return (*([ir.If(tuple(arms))] if arms else []), *(default or (stuck,)))
+
+
+def _without_default_way(arms: list[ir.Arm], default: ir.Block) -> list[ir.Arm]:
+    """`if a: X, elif b: Y, else: X` becomes `if not a and b: Y, else: X`, with one way into X."""
+    match arms[-2:], default:
+        case [ir.Arm(test, (ir.Jump(name),)) as first, last], (ir.Jump(other),) if name == other:
+            both = Binary("and", build.negated(test), last.test)
+            return [*arms[:-2], ir.Arm(both, last.body, f"{last.note}, unless {first.note}")]
+    return arms
 
 
 def _event_switch(state: State, default: ir.Block | None) -> ir.Block:
@@ -205,7 +225,20 @@ def _waiting(state: State, wait: ir.Await, then: ir.Block, expired: ir.Block = (
     if state.handles_timeouts or "eventTimeout" not in state.site.timeouts:
         return (*limited, *then)
     over = Target(f"{state.info.name} waited")
-    return (ir.Try(state.info, limited, ERROR, expired or over.jump()), *then, *over.here())
+    handler = expired or over.jump()
+    if is_expression(state.site, state.site.timeouts["eventTimeout"]) or any(
+        isinstance(each, Object) for each in walk(wait)
+    ):
+        # The duration or a correlation is computed, and may fail.
+        handler = (
+            build.when(build.negated(build.check("is_failure", ERROR, _TIMEOUT)), ir.Raise(None)),
+            *handler,
+        )
+    return (ir.Try(state.info, limited, ERROR, handler), *then, *over.here())
+
+
+def _ignores_event_timeout(state: State, where: str) -> None:
+    state.site.ignores(entries_of(state.entries.get("timeouts")), ["eventTimeout"], where)
 
 
 def _by_event(ways: list[tuple[list[Node], ir.Block]]) -> ir.Block:

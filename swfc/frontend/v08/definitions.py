@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...source.nodes import Node
 from ..fields import entries_of
-from .site import Unit
+from .site import Site, Unit
 
 # For each section: what one definition is called, its keys, and those that it must have.
 _SECTIONS = {
@@ -60,4 +60,14 @@ def unused(unit: Unit) -> Mapping[str, list[Node]]:
                 name = entries_of(item)["name"]
                 message = f"nothing uses the {noun} `{name.written()}`"
                 unit.fields.report.warning(name.span, "unused", message, "use it, or remove it")
+    _check_produced(unit)
     return found
+
+
+def _check_produced(unit: Unit) -> None:
+    for event in unit.definitions["events"].values():
+        is_own = event.span.source is unit.document.root.span.source
+        if is_own and event in unit.used and event not in unit.consumed:
+            Site(unit).ignores(
+                entries_of(event), ("correlation", "dataOnly"), "on an event that is only produced"
+            )

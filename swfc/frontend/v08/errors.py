@@ -19,7 +19,7 @@ _ANYTHING = ("java.lang.Exception", "java.lang.RuntimeException", "java.lang.Thr
 _NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 
 # Trying again cannot mend these, and automatic retries have no limit.
-_HOPELESS = Literal({"kinds": ["configuration", "expression"]})
+_HOPELESS = Literal({"kinds": ["configuration", "expression", "validation"]})
 
 
 def handled(site: Site, node: Node | None) -> list[tuple[list[Node], dict[str, Node], Node]]:

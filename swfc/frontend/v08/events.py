@@ -12,6 +12,7 @@ from .site import Site
 from .values import expression, is_wrapped, value
 
 _ATTRIBUTES = ("type", "data", "specversion")
+_KINDS = ("consumed", "produced")
 
 
 def named(site: Site, name: Node) -> Node | None:
@@ -27,8 +28,11 @@ def produce(site: Site, name: Node, entries: Mapping[str, Node], dot: Expr) -> i
     definition = entries_of(named(site, name))
     attributes: dict[str, Expr] = {
         "type": Literal(site.fields.text(definition.get("type"))),
-        "source": Literal(_source(site, definition) or site.unit.written("id") or None),
+        "source": Literal(
+            _source(site, definition) or site.unit.written("id") or site.unit.written("key") or None
+        ),
     }
+    site.fields.choice(definition.get("kind"), _KINDS)
     for key, item in site.fields.entries(entries.get("contextAttributes")).items():
         if key in _ATTRIBUTES:
             message = f"`{key}` is not a context attribute that a workflow can set"
@@ -53,7 +57,8 @@ def all_of(site: Site, events: list[Node], after_first: Expr | None) -> ir.Await
 
 def consumed(site: Site, event: Node) -> Expr:
     fields, entries = site.fields, entries_of(event)
-    fields.choice(entries.get("kind"), ("consumed", "produced"))
+    site.unit.consumed.add(event)
+    fields.choice(entries.get("kind"), _KINDS)
     wanted: dict[str, Expr] = {
         "name": Literal(name_of(event)),
         "type": Literal(fields.text(entries.get("type"))),

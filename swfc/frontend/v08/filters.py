@@ -22,13 +22,17 @@ def state_filter(site: Site, node: Node | None) -> ir.Block:
 def event_merge(site: Site, node: Node | None, payload: Expr) -> ir.Block:
     entries = site.fields.mapping(node, ("useData", "data", "toStateData"))
     merging = _merging(site, entries, "data", payload, Local("payload"))
-    return merging if site.fields.flag(entries.get("useData"), True) else ()
+    if site.fields.flag(entries.get("useData"), True):
+        return merging
+    site.ignores(entries, ("data", "toStateData"), "with `useData: false`")
+    return ()
 
 
 def result_merge(site: Site, entries: Mapping[str, Node], result: Local) -> ir.Block:
     """`entries` are those of an `actionDataFilter`."""
     merging = _merging(site, entries, "results", result, result)
     if not site.fields.flag(entries.get("useResults"), True):
+        site.ignores(entries, ("results", "toStateData"), "with `useResults: false`")
         return ()
     if site.result is None or not site.result.is_read:
         return merging

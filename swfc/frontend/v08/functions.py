@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from swfc_runtime.uris import PLACEHOLDER
 
@@ -18,8 +19,8 @@ from ..embedding import Folder, is_remote
 from ..fields import entries_of
 from ..policies import names_policy, policy_file
 from .authentication import authentication
-from .site import Site
-from .values import expression, source_of
+from .site import Site, standard_error
+from .values import expression, is_expression, source_of
 
 _REST = re.compile(r"rest:(?P<method>[A-Za-z]+):(?P<uri>.*)", re.DOTALL)
 _LOG = re.compile(r"sysout(?::(?P<level>\w+))?")
@@ -35,6 +36,8 @@ class Call:
     arguments: Expr | None
     data: Expr
     """The action's."""
+    written: Node | None = None
+    """The arguments."""
 
     @property
     def operation(self) -> Node:
@@ -109,9 +112,7 @@ def _openapi(call: Call) -> Lowered:
     if operation is None:
         _credentials(call)
         reason = next(found.message for found in trial.diagnostics if found.severity == "error")
-        return unavailable(
-            call.name, call.arguments, f"The function {call.name!r} cannot be called: {reason}"
-        )
+        return unavailable(call, call.operation, f"The function {call.name!r} cannot be called: {reason}")
     embedded = data_constant(site.unit.compilation, call.operation, call.name, lambda: operation)
     declared = [parameter["name"] for parameter in operation.get("parameters", [])]
     return _service(call, {"operation": embedded, **_credentials(call)}, operation["method"], declared)
@@ -124,7 +125,8 @@ def _rpc(call: Call) -> Lowered:
     if is_remote(file.written()):
         proto, credentials = _remote(call, file), {}
     else:
-        embedded = unit.folder.proto(file, service, method, None, lenient=True)
+        computed = partial(is_expression, call.site)
+        embedded = unit.folder.proto(file, service, method, call.written, lenient=True, computed=computed)
         proto = data_constant(unit.compilation, call.operation, f"{call.name} proto", lambda: embedded)
         credentials = _credentials(call)
     target = {"service": Literal({"name": service.value}), "method": Literal(method.value)}
@@ -173,10 +175,9 @@ _TYPES: dict[str, Callable[[Call], Lowered]] = {
 }
 
 
-def unavailable(name: str, arguments: Expr | None, reason: str) -> Lowered:
-    """A call that faults unless a function of that name is bound."""
-    args = build.record({"arguments": arguments or _NO_ARGUMENTS, "unavailable": Literal(reason)})
-    return Lowered(ir.Await(build.flow("call_defined", Literal(name), Literal("function"), args)))
+def unavailable(call: Call, owner: Node, reason: str) -> Lowered:
+    """A call that faults unless a function of its name is bound."""
+    return _applied(call, owner, (standard_error("configuration", 400, Literal(reason)),))
 
 
 def _bound(call: Call) -> Lowered:

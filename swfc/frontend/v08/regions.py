@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...expressions.tree import Binary, Literal, Local
+from ...expressions.tree import Binary, Expr, Literal, Local
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA
@@ -44,6 +44,9 @@ class Graph:
         reached = (
             self._reached(last.written()) if last and site.unit.definition(last, "states", "state") else set()
         )
+        if last is not None and reached and transitions.is_compensation(self._named[last.written()]):
+            message = f"`runBefore` cannot name `{last.written()}`, which is a compensation state"
+            site.report.error(last.span, "compensation", message, "name a state that has an `end`")
         interrupts = site.fields.flag(entries.get("interrupt"), True)
         overdue, deadline = Target("overdue"), Kept(Local("deadline"))
 
@@ -59,18 +62,19 @@ class Graph:
             return (build.when(Binary(">=", build.flow("now"), deadline.read()), *overdue.jump()),)
 
         info = ir.TaskInfo(None, _LIMIT, limit.place)
-        work: ir.Stmt = self._flow(Region(end.jump, idle, between), reached)
-        if interrupts:
-            work = ir.Timeout(seconds, (work,))
-        if interrupts and last is not None:
-            expired = Binary("==", build.field(ERROR, "instance"), Literal(_LIMIT))
-            work = ir.Try(info, (work,), ERROR, (build.when(expired, *overdue.jump()), ir.Raise(None)))
+        flow = self._flow(Region(end.jump, idle, between), reached)
+        if not interrupts:
+            work: ir.Block = (flow,)
+        elif last is None:
+            work = (ir.Timeout(seconds, (flow,)),)
+        else:
+            work = _until(info, seconds, flow, overdue)
         late: ir.Stmt = standard_error("timeout", 408, Literal("The workflow's time is up"))
         if last is not None and reached:
             late = self._scope(Region(end.jump, end.jump), last.written(), reached)
         starting = deadline.saving(Binary("+", build.flow("now"), seconds))
         afterwards = (*overdue.here(), late) if overdue.is_used else ()
-        return (ir.Task(info, (*starting, work, *afterwards)), *end.here())
+        return (ir.Task(info, (*starting, *work, *afterwards)), *end.here())
 
     def compensations(self) -> list[ir.Function]:
         """To be called after `main`, which finds out the ones that are named."""
@@ -120,3 +124,14 @@ class Graph:
                 found.add(node)
                 names += transitions.targets(node)
         return found
+
+
+def _until(info: ir.TaskInfo, seconds: Expr, flow: ir.Stmt, overdue: Target) -> ir.Block:
+    """The end of a sub-flow's time limit looks the same as that of this one, but comes from inside."""
+    failed = Local("state failed")
+    watched = ir.Try(info, (flow,), ERROR, (ir.Assign(failed, Literal(True)), ir.Raise(None)))
+    handler = (build.when(failed, ir.Raise(None)), *overdue.jump())
+    return (
+        ir.Assign(failed, Literal(False)),
+        ir.Try(info, (ir.Timeout(seconds, (watched,)),), ERROR, handler),
+    )

@@ -1,6 +1,6 @@
 """Where in a workflow something stands, and what it can see from there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ...expressions.tree import Constant, Expr, Literal, Local
@@ -20,6 +20,19 @@ class LenientFields(Fields):
             return node.value == "true"
         return super().flag(node, default)
 
+    def state(
+        self, node: Node, known: Collection[str], required: Collection[str], noun: str
+    ) -> dict[str, Node]:
+        """Like `mapping`, with one error for all the keys that it lacks."""
+        given = self.entries(node)
+        meant = {self.unknown_key(key, item, known, given) for key, item in given.items() if key not in known}
+        if lacking := [key for key in required if key not in given and key not in meant]:
+            message = f"{noun} needs {' and '.join(f'`{key}`' for key in lacking)}"
+            self.report.error(
+                node.place, "missing-key", message, "add it" if len(lacking) == 1 else "add them"
+            )
+        return {key: item for key, item in given.items() if key in known}
+
 
 @dataclass
 class Unit:
@@ -27,7 +40,7 @@ class Unit:
 
     compilation: Compilation
     document: Document
-    fields: Fields
+    fields: LenientFields
     folder: Folder
     neighbours: Neighbours
     is_sound: Callable[[Document], bool] | None
@@ -38,6 +51,8 @@ class Unit:
     unread: set[str] = field(default_factory=set)
     """The sections whose file could not be read, which is one error and not one for each name."""
     used: set[Node] = field(default_factory=set)
+    consumed: set[Node] = field(default_factory=set)
+    """The events that something waits for."""
     constants: Node | None = None
     documents: dict[str, Node] = field(default_factory=dict)
     """The URIs that have short names."""
@@ -80,7 +95,7 @@ class Site:
     """For a function that nothing calls: it cannot be known what would be in scope."""
 
     @property
-    def fields(self) -> Fields:
+    def fields(self) -> LenientFields:
         return self.unit.fields
 
     @property
@@ -96,6 +111,10 @@ class Site:
 
     def no_effect(self, node: Node, message: str, hint: str = "remove it") -> None:
         self.report.warning(node.place, "no-effect", message, hint)
+
+    def ignores(self, entries: Mapping[str, Node], keys: Iterable[str], where: str) -> None:
+        for key in filter(entries.__contains__, keys):
+            self.no_effect(entries[key], f"`{key}` has no effect {where}")
 
 
 def standard_error(kind: str, status: int, detail: Expr) -> ir.Raise:

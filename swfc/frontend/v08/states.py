@@ -62,17 +62,18 @@ def state(site: Site, region: Region, node: Node, *, is_first: bool, undoable: b
         else ""
     )
     info = ir.TaskInfo(name, site.pointer, node.span)
+    noun = f"the state `{name}`" if name else "this state"
     if "type" not in given and isinstance(node.value, dict):
-        fields.missing(node, ["type"])
+        fields.state(node, given, ("name", "type"), noun)
     if not (word := fields.choice(given.get("type"), _TYPES)):
         return ir.Task(info, region.end())
     kind = _TYPES[word]
     exits = () if word == "switch" else ("transition", "end")
-    entries = fields.mapping(
-        node, (*_COMMON, *kind.required, *kind.optional, *exits), ("name", *kind.required)
-    )
+    known = (*_COMMON, *kind.required, *kind.optional, *exits)
+    entries = fields.state(node, known, ("name", *kind.required), noun)
     fields.entries(entries.get("metadata"))
     site = replace(site.limited(entries.get("timeouts"), ("stateExecTimeout", *kind.timeouts)), state=name)
+    actions.check_timeouts(site, site.timeouts)
     filter = fields.mapping(entries.get("stateDataFilter"), ("input", "output"))
     handlers = errors.handled(site, entries.get("onErrors"))
     compensation = _compensation(site, region, word, entries)
@@ -98,7 +99,7 @@ def state(site: Site, region: Region, node: Node, *, is_first: bool, undoable: b
     after: ir.Block = ()
     if exits:
         work = (*work, *filters.state_filter(site, filter.get("output")))
-        after = (*undo, *transitions.leave(site, region, entries, node, f"the state `{name}`"))
+        after = (*undo, *transitions.leave(site, region, entries, node, noun))
     work = actions.limited(site, "stateExecTimeout", work)
     if handlers:
         ways = [

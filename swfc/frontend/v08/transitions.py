@@ -11,7 +11,7 @@ from ...source.nodes import Node
 from ..fields import entries_of
 from . import events, subflows
 from .site import Site, standard_error
-from .values import value
+from .values import value, wording
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Region:
     idle: Callable[[], ir.Block]
     """An end that does not `terminate`."""
     between: Callable[[], ir.Block] = tuple
-    """What happens at each transition."""
+    """What happens after each state, before the next one or the end."""
     compensates: bool = False
 
 
@@ -32,7 +32,7 @@ def leave(site: Site, region: Region, state: Mapping[str, Node], owner: Node, no
     ends = "end" in entries and entries["end"].value not in (False, "false")
     if "transition" in entries:
         if ends and not region.compensates:
-            site.fields.clash("end", entries["end"], "transition")
+            site.fields.one_key(owner, entries, ("transition", "end"))
         return _transition(site, region, entries["transition"])
     if region.compensates:
         if ends and isinstance(entries["end"].value, dict):
@@ -98,7 +98,7 @@ def _end(site: Site, region: Region, state: Mapping[str, Node], node: Node) -> i
         entries = site.fields.mapping(node, ("terminate", "produceEvents", "compensate", "continueAs"))
     elif node.value not in (True, "true"):
         site.fields.wrong_type(node, "`true` or a mapping")
-    before = (*_on_the_way(site, region, entries), *_error_message(site, state))
+    before = (*_on_the_way(site, region, entries), *_error_message(site, state), *region.between())
     terminates = site.fields.flag(entries.get("terminate"), False)
     if "continueAs" in entries:
         return (*before, _continue_as(site, entries["continueAs"]))
@@ -122,7 +122,7 @@ def _on_the_way(site: Site, region: Region, entries: Mapping[str, Node]) -> ir.B
 def _error_message(site: Site, state: Mapping[str, Node]) -> ir.Block:
     if (node := entries_of(state.get("metadata")).get("errorMessage")) is None:
         return ()
-    given = value(site, node)
+    given = wording(site, node)
     if isinstance(given, Literal):
         return (
             (standard_error("runtime", 500, given),) if given.value and isinstance(given.value, str) else ()

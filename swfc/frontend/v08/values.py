@@ -19,6 +19,7 @@ from ..fields import entries_of
 from .site import Site
 
 _WRAPPED = re.compile(r"\s*(?:\$\{(.*)\}|\{\{(.*)\}\})\s*", re.DOTALL)
+_EMBEDDED = re.compile(r"\A\s*\$\{|\$\{\s*[.$]")
 _FUNCTION = re.compile(r"\s*fn:(.+?)\s*")
 _MAY_BE_JQ = (".", "$", '"', "(", "[", "{", "fn:")
 _VARIABLES = ("CONST", "SECRETS", "SECRET", "WORKFLOW")
@@ -40,10 +41,10 @@ def expression(site: Site, node: Node, dot: Expr | None = None) -> Expr:
 def condition(site: Site, node: Node) -> Expr:
     tree = _tree(site, node)
     if site.unit.jsonpath and tree is not None and not isinstance(tree, Literal):
-        has_items = t.Binary("!=", t.Identity(), Literal([]))
-        tree = t.Pipe(
-            tree, has_items if isinstance(tree, t.Array) else t.Binary("and", has_items, t.Identity())
-        )
+        if isinstance(tree, t.Array) and len(tree.items) == 1:
+            tree = t.Call("any", (tree.items[0], Literal(True)))
+        else:
+            tree = t.Pipe(tree, t.Binary("and", t.Binary("!=", t.Identity(), Literal([])), t.Identity()))
     return _closed(site, node, tree, None)
 
 
@@ -61,7 +62,7 @@ def value(site: Site, node: Node, dot: Expr | None = None, depth: int = 0) -> Ex
 
 
 def text(site: Site, node: Node) -> Expr:
-    if isinstance(node.value, str) and node.value.lstrip().startswith("${"):
+    if isinstance(node.value, str) and _EMBEDDED.search(node.value):
         message = "this stays text, since `${ }` does not enclose all of it"
         site.report.warning(node.span, "not-evaluated", message, 'join text in jq: ${ "\\(.a) and more" }')
     return Literal(node.value)
@@ -78,6 +79,14 @@ def is_expression(site: Site, node: Node) -> bool:
     if called := _FUNCTION.fullmatch(node.value):
         return called[1] in site.unit.definitions["functions"]
     return _parse(site, _unwrap(node)[0])[0] is not None
+
+
+def wording(site: Site, node: Node) -> Expr:
+    """Text for people, or an expression that gives it, with or without `${ }`."""
+    is_phrase = isinstance(node.value, str) and not site.unit.jsonpath and " " in node.value.strip()
+    if is_phrase and _parse(site, node.written())[0] is not None:
+        return expression(site, node)
+    return value(site, node)
 
 
 def unevaluated(site: Site, node: Node) -> Expr:
@@ -107,23 +116,18 @@ def duration(site: Site, node: Node) -> Expr:
     """In seconds."""
     if is_expression(site, node):
         return Intrinsic("seconds", (expression(site, node),))
+    if isinstance(node.value, dict | list):
+        site.fields.wrong_type(node, "a duration", "write ISO 8601, such as `PT30S`")
+        return Literal(0)
     try:
-        return Literal(
-            times.seconds(
-                _days_first(node.written())
-                if isinstance(node.value, str)
-                else node.plain()
-                if not isinstance(node.value, dict)
-                else []
-            )
-        )
+        return Literal(times.seconds(days_first(node.written())))
     except Fault as fault:
         hint = "write ISO 8601, such as `PT30S` or `P2DT12H`"
         site.report.error(node.span, "invalid-duration", str(fault), hint)
         return Literal(0)
 
 
-def _days_first(duration: str) -> str:
+def days_first(duration: str) -> str:
     """The specification's own examples write `PT30D` for `P30D`."""
     return re.sub(
         r"\APT([0-9]+[WD])(.*)", lambda found: f"P{found[1]}{'T' * bool(found[2])}{found[2]}", duration

@@ -8,7 +8,7 @@ from ...ir import nodes as ir
 from ...ir.build import DATA
 from ...source.nodes import Node
 from ..compilation import Target
-from .site import Task
+from .site import Site, Task
 from .values import duration, expression, source_of, transform, value, variable_name
 
 
@@ -28,9 +28,7 @@ def do(task: Task) -> ir.Block:
 def for_(task: Task) -> ir.Block:
     site, fields = task.site, task.site.fields
     entries = fields.mapping(task.entries["for"], ("each", "in", "at"), ["in"])
-    items: Expr = build.NULL
-    if (node := entries.get("in")) is not None:
-        items = value(site, node) if isinstance(node.value, list) else expression(site, node)
+    items = collection(site, entries["in"]) if "in" in entries else build.NULL
     item_name = variable_name(site, entries.get("each"), "item")
     index_name = variable_name(site, entries.get("at"), "index")
     if item_name == index_name:
@@ -41,10 +39,18 @@ def for_(task: Task) -> ir.Block:
     inner, index = inner.declare(index_name)
     done = Target(f"{task.name} done")
     body = task.tasks(replace(inner, exit=done.jump).at("do"), task.entries.get("do"))
-    if (condition := task.entries.get("while")) is not None:
-        note = f"while {source_of(condition)}"
-        body = (build.when(build.negated(expression(inner, condition)), *done.jump(), note=note), *body)
-    return (ir.ForEach(item, index, items, body), *done.here())
+    return (ir.ForEach(item, index, items, (*while_(task, inner, done), *body)), *done.here())
+
+
+def collection(site: Site, node: Node) -> Expr:
+    return value(site, node) if isinstance(node.value, list) else expression(site, node)
+
+
+def while_(task: Task, inner: Site, done: Target) -> ir.Block:
+    if (condition := task.entries.get("while")) is None:
+        return ()
+    note = f"while {source_of(condition)}"
+    return (build.when(build.negated(expression(inner, condition)), *done.jump(), note=note),)
 
 
 def fork(task: Task) -> ir.Block:

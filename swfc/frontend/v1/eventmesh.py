@@ -12,9 +12,9 @@ from ...source.nodes import Node
 from .. import operations
 from ..compilation import Target
 from ..constants import data_literal
+from .control import collection, while_
 from .short_forms import is_short_loop
 from .site import Site, Task
-from .values import expression
 
 
 def task_list(
@@ -92,9 +92,11 @@ def _dispatch(task: Task, operation: Node) -> ir.Block:
 def _map(task: Task) -> ir.Block:
     """Each item is the body's input, and the output is the list of the body's outputs."""
     entries = task.site.fields.mapping(task.entries["for"], ["in"])
-    items, outputs = expression(task.site, entries["in"]), task.site.local("outputs")
+    items, outputs = collection(task.site, entries["in"]), task.site.local("outputs")
     inner, item = task.later.declare("item")
     inner, index = inner.declare("index")
     tasks = task.tasks(inner.at("for", "do"), task.entries["do"])
-    each = (ir.Assign(DATA, item), *tasks, ir.Assign(None, Intrinsic("append", (DATA,), outputs)))
-    return (ir.Assign(outputs, Literal([])), ir.ForEach(item, index, items, each), ir.Assign(DATA, outputs))
+    done = Target(f"{task.name} done")
+    kept = ir.Assign(None, Intrinsic("append", (DATA,), outputs))
+    loop = ir.ForEach(item, index, items, (ir.Assign(DATA, item), *while_(task, inner, done), *tasks, kept))
+    return (ir.Assign(outputs, Literal([])), loop, *done.here(), ir.Assign(DATA, outputs))

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ...expressions.tree import Constant, Expr, Index, Literal, Local
+from ...expressions.tree import Constant, Expr, Index, Literal, Local, rewrite
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, NULL
 from ...source.nodes import Node
 from ..compilation import Target
+from ..fields import entries_of
 from .site import Extension, Site, TaskList
 from .values import expression
 
 _EXTENDED = Local("task")
+_DESCRIPTOR = ("name", "reference", "definition", "input", "output", "startedAt")
 
 
 def define(
@@ -48,8 +50,9 @@ def define(
 class Weaving:
     """The extensions of one task."""
 
-    def __init__(self, site: Site, kind: str | None) -> None:
+    def __init__(self, site: Site, kind: str | None, definition: Node) -> None:
         self.site = site
+        self._node = definition
         kinds = (kind, "all", "composite" if kind in ("do", "fork") else "")
         self.extensions = [
             each for each in self.site.unit.extensions if self.site.extended and each.kind in kinds
@@ -58,7 +61,8 @@ class Weaving:
     def before(self, finish: Target) -> Iterator[ir.Stmt]:
         for each in self.extensions:
             if each.condition is not None:
-                yield ir.Assign(self._flag(each), expression(self.site, each.condition))
+                test = expression(_seeing_definition(self.site), each.condition)
+                yield ir.Assign(self._flag(each), self._with_long_endpoint(test))
         for each in self.extensions:
             if each.before is not None:
                 stand_in = self.site.local("stand in")
@@ -71,6 +75,22 @@ class Weaving:
             if each.after is not None:
                 yield from self._if_it_applies(each, ir.Assign(None, _call(site, each, each.after)))
 
+    def _with_long_endpoint(self, test: Expr) -> Expr:
+        """An `endpoint` written as text is short for its `uri`, and one condition has to serve both forms."""
+        endpoint = entries_of(entries_of(self._node).get("with")).get("endpoint")
+        if endpoint is None or not isinstance(endpoint.value, str):
+            return test
+
+        def shorten(node: Expr) -> Expr | None:
+            match node:
+                case Index(
+                    Index(Index(Constant(), Literal("with")), Literal("endpoint")) as short, Literal("uri")
+                ):
+                    return short
+            return None
+
+        return rewrite(test, shorten)
+
     def _flag(self, extension: Extension) -> Local:
         return self.site.local(f"{extension.name} applies{self._rank(extension) or ''}")
 
@@ -82,8 +102,20 @@ class Weaving:
         return block if extension.condition is None else (build.when(self._flag(extension), *block),)
 
 
+def _seeing_definition(site: Site) -> Site:
+    """The specification's examples of extensions read `$task.call` for `$task.definition.call`."""
+    described = site.variables["task"]
+
+    def task(name: str | None) -> Expr:
+        if name is None or name in _DESCRIPTOR:
+            return described(name)
+        return build.field(described("definition"), name)
+
+    return site.providing(task=task)
+
+
 def _call(site: Site, extension: Extension, function: Constant) -> Expr:
-    task = site.variables["task"]
+    task = _seeing_definition(site).variables["task"]
     fields = [name for name in extension.task_fields if name is not None]
     described = (
         task(None) if None in extension.task_fields else build.record({name: task(name) for name in fields})

@@ -13,6 +13,10 @@ SEMVER = re.compile(
     r"(?P<release>[0-9]+\.[0-9]+\.[0-9]+)(?:-(?P<early>[0-9A-Za-z.-]{1,100}))?(?:\+[0-9A-Za-z.-]+)?"
 )
 
+# EventMesh's short forms, which have warnings of their own.
+DOTTED = re.compile(r"[a-zA-Z0-9-]+(?:\.[a-zA-Z0-9-]+)+")
+LOOSE_VERSION = re.compile(r"v?([0-9]+)(?:\.([0-9]+))?")
+
 _LABEL = re.compile(r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?")
 _ANY = re.compile(".*", re.DOTALL)
 _DSL = re.compile(r"1\.(?P<minor>[01])(?:\.[0-9]+)?(?:[-+][0-9A-Za-z.+-]+)?")
@@ -41,9 +45,9 @@ def read_header(fields: Fields, node: Node | None, *, loose: bool) -> Header:
     )
     label, version = (_ANY, _ANY) if loose else (_LABEL, SEMVER)
     for key in ("namespace", "name"):
-        if key in entries:
+        if key in entries and not (key == "namespace" and DOTTED.fullmatch(entries[key].written())):
             _check_form(fields, entries[key], label, f"the {key}", "use up to 63 letters, digits and `-`")
-    if "version" in entries:
+    if "version" in entries and not LOOSE_VERSION.fullmatch(entries["version"].written()):
         _check_form(
             fields, entries["version"], version, "the version", "write three numbers, such as `1.0.0`"
         )

@@ -7,11 +7,21 @@ from collections.abc import Iterator
 from ...source.diagnostics import Report
 from ...source.nodes import Node
 from ..fields import entries_of, key_of
+from .header import DOTTED, LOOSE_VERSION
 
 _GO_PART = re.compile(r"([0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
 _GO_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DIALECT_HINT = (
     "if the file was written for EventMesh, use `--dialect eventmesh`, which also has its flow rules"
+)
+
+_HTTP_KEYS = {"endpoint", "headers", "query", "body", "output", "redirect"}
+_RETRY_DURATIONS = (
+    ("delay",),
+    ("jitter", "from"),
+    ("jitter", "to"),
+    ("limit", "duration"),
+    ("limit", "attempt", "duration"),
 )
 
 # Where a task has other tasks: a list of named ones, reached through these keys.
@@ -23,7 +33,7 @@ def standardise(root: Node, report: Report, *, silent: bool) -> None:
     rewriter.workflow(root)
     if silent:
         return
-    several = len({what for _, what, _ in rewriter.found}) > 1
+    several = len({what for _, what, _ in rewriter.found} | rewriter.warned_elsewhere) > 1
     for number, (node, what, hint) in enumerate(rewriter.found):
         hint = f"{hint}; {_DIALECT_HINT}" if several and number == 0 else hint
         report.warning(node.place, "short-form", f"{what} is EventMesh's short form", hint)
@@ -36,6 +46,7 @@ def is_short_loop(loop: Node) -> bool:
 class _Rewriter:
     def __init__(self) -> None:
         self.found: list[tuple[Node, str, str]] = []
+        self.warned_elsewhere: set[str] = set()
 
     def workflow(self, root: Node) -> None:
         sections = entries_of(root)
@@ -45,6 +56,7 @@ class _Rewriter:
                 (sections["document"], "a document without a namespace", "add `namespace: default`")
             )
             header["namespace"] = _like(sections["document"], "default")
+        self._header(header)
         if "start" in entries_of(sections.get("schedule")):
             hint = "the standard has no start time: put the dates into `cron`"
             self.found.append((entries_of(sections["schedule"])["start"], "`schedule.start`", hint))
@@ -53,14 +65,30 @@ class _Rewriter:
             self._error(error)
         for function in entries_of(use.get("functions")).values():
             self._task(function)
-        for task in _tasks(sections.get("do")):
-            self._task(task)
+        for policy in entries_of(use.get("retries")).values():
+            self._retry(policy)
+        for owner in (*entries_of(use.get("timeouts")).values(), sections.get("timeout")):
+            self._duration(entries_of(owner), "after")
+        lists = (_at(each, key) for each in _tasks(use.get("extensions")) for key in ("before", "after"))
+        for tasks in (*lists, sections.get("do")):
+            for task in _tasks(tasks):
+                self._task(task)
+
+    def _header(self, header: dict[str, Node]) -> None:
+        if (node := header.get("namespace")) and DOTTED.fullmatch(node.written()):
+            hint = f"write `namespace: {node.written().replace('.', '-')}`"
+            self.found.append((node, "a namespace with dots", hint))
+        if (node := header.get("version")) and (loose := LOOSE_VERSION.fullmatch(node.written())):
+            hint = f"write `version: {loose[1]}.{loose[2] or 0}.0`"
+            self.found.append((node, "a version without three numbers", hint))
 
     def _task(self, node: Node) -> None:
         entries = entries_of(node)
         for rewrite in (self._call, self._wait, self._emit, self._for, self._catch):
             rewrite(entries)
         self._error(_at(node, "raise", "error"))
+        self._duration(entries_of(entries.get("timeout")), "after")
+        self._retry(_at(node, "catch", "retry"))
         if "data" in entries:
             hint = "it needs the dialect; else write `input: {from: '${ {name: 1} + . }'}`"
             self.found.append((entries["data"], "`data` on a task", hint))
@@ -71,16 +99,14 @@ class _Rewriter:
     def _call(self, task: dict[str, Node]) -> None:
         kind, given = task["call"].value if "call" in task else None, entries_of(task.get("with"))
         # A key that is merely misspelt is left for the error that names it.
-        if (
-            kind == "http"
-            and "endpoint" in given
-            and given.keys() <= {"endpoint", "headers", "query", "output"}
-        ):
+        if kind == "http" and "endpoint" in given and given.keys() <= _HTTP_KEYS:
             self.found.append((task["with"], "`call: http` without a method", "add `method: get`"))
             given["method"] = _like(task["with"], "get")
         elif kind == "asyncapi" and given.keys() == {"operation"}:
             hint = "the standard wants a `document`, and a `message` or a `subscription`"
             self.found.append((given["operation"], "`call: asyncapi` with only an operation", hint))
+        elif kind == "a2a" and given.keys() & {"endpoint", "method", "agentCard", "server"} == {"endpoint"}:
+            self.warned_elsewhere.add(kind)
 
     def _wait(self, task: dict[str, Node]) -> None:
         if (node := task.get("wait")) is None:
@@ -91,15 +117,19 @@ class _Rewriter:
             if len(parts) == 1 and parts.keys() <= {"seconds", "duration"}
             else node
         )
-        if not isinstance(text := written.value, str):
-            return
-        if (go := _GO_PART.findall(text)) and "".join(map("".join, go)) == text:
-            seconds = sum(float(amount) * _GO_SECONDS[unit] for amount, unit in go)
-            text = f"PT{seconds:.9f}".rstrip("0").rstrip(".") + "S"
-        elif "duration" not in parts:
-            return
-        self.found.append((written, "this duration", f"write `wait: {text}`"))
-        task["wait"] = Node(text, written.span, node.key_span)
+        if isinstance(written.value, str) and (_from_go(written.value) or "duration" in parts):
+            text = _from_go(written.value) or written.value
+            self.found.append((written, "this duration", f"write `wait: {text}`"))
+            task["wait"] = Node(text, written.span, node.key_span)
+
+    def _duration(self, owner: dict[str, Node], key: str) -> None:
+        if (node := owner.get(key)) and isinstance(node.value, str) and (text := _from_go(node.value)):
+            self.found.append((node, "this duration", f"write `{key}: {text}`"))
+            owner[key] = _like(node, text)
+
+    def _retry(self, policy: Node | None) -> None:
+        for *path, key in _RETRY_DURATIONS:
+            self._duration(entries_of(_at(policy, *path)), key)
 
     def _emit(self, task: dict[str, Node]) -> None:
         published = entries_of(task.get("run")).get("with")
@@ -139,6 +169,14 @@ class _Rewriter:
         ):
             self.found.append((error["status"], "a status in quotes", f"write `status: {status}`"))
             error["status"] = _like(error["status"], int(status))
+
+
+def _from_go(text: str) -> str | None:
+    """`PT90S` for `1m30s`."""
+    if not (parts := _GO_PART.findall(text)) or "".join(map("".join, parts)) != text:
+        return None
+    seconds = sum(float(amount) * _GO_SECONDS[unit] for amount, unit in parts)
+    return f"PT{seconds:.9f}".rstrip("0").rstrip(".") + "S"
 
 
 def _like(node: Node, value: int | str | dict[str, Node]) -> Node:

@@ -99,7 +99,7 @@ class _Stages:
 
         export = stages.export(self._after(self._raw_output.read), entries.get("export"), name)
         output = stages.output(self._after(lambda: DATA), entries.get("output"), name)
-        weaving = Weaving(site, kind)
+        weaving = Weaving(site, kind, self._node)
         extended = tuple(weaving.after(self._after(self._raw_output.read)))
         self._deferred = bool(output or export or extended)
         whole = Task(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from . import paths
 from .calls.context import secret
 from .definitions import Task
 from .errors import Fault, Json
@@ -76,7 +77,9 @@ class EffectFlow(TaskFlow):
 
     def require_secrets(self, *names: str) -> None:
         supplied = nested(self._scheduler.secrets)
-        if missing := [name for name in names if name not in supplied]:
+        if missing := [
+            name for name in names if name not in supplied and not paths.exists(supplied, *name.split("."))
+        ]:
             raise Fault("configuration", f"These secrets were not supplied: {', '.join(map(repr, missing))}")
 
     async def sleep(self, seconds: float) -> None:

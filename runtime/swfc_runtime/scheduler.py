@@ -12,9 +12,10 @@ from types import coroutine
 from typing import Any, NamedTuple
 
 from .definitions import Workflow
-from .errors import Json, WorkflowWaiting
+from .errors import Json
 from .host import Answer, Effect, Host, Session
 from .task_flow import PASSES_TO_A_CHECKPOINT
+from .waiting import waiting_for
 
 Path = tuple[int, ...]
 """Which strand of the run, then which branch of each fork on the way down."""
@@ -71,7 +72,7 @@ class Scheduler:
         self._workflow = workflow
         self._host = host
         self._session: Session | None = None
-        self._pending: dict[str, Path] = {}
+        self._pending: dict[str, tuple[Path, Effect]] = {}
         self._strands: dict[int, Strand] = {}
         self._unstarted: deque[int] | None = None
         self._checkpoints = 0
@@ -89,7 +90,7 @@ class Scheduler:
 
     def start(self, effect: Effect, path: Path) -> None:
         self.session.start(effect)
-        self._pending[effect["key"]] = path
+        self._pending[effect["key"]] = path, effect
 
     def cancel(self, key: str) -> None:
         if self._pending.pop(key, None) is not None:
@@ -148,13 +149,13 @@ class Scheduler:
         answer = await self.session.next()
         if answer is None:
             self.waiting = True
-            raise WorkflowWaiting("The workflow waits for an event, and no source of events is attached")
-        return Wake(self._pending.pop(answer["key"]), answer)
+            raise waiting_for((effect for _, effect in self._pending.values()), self.secrets)
+        return Wake(self._pending.pop(answer["key"])[0], answer)
 
     async def _checkpoint(self, timers: tuple[str, ...]) -> Wake | None:
         self._checkpoints += 1
         key = await self.session.checkpoint(self._checkpoints, timers)
-        return None if key is None else Wake(self._pending.pop(key), {"key": key, "value": None})
+        return None if key is None else Wake(self._pending.pop(key)[0], {"key": key, "value": None})
 
 
 @coroutine

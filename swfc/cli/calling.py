@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -38,12 +39,26 @@ def _bus(context: click.Context, option: click.Parameter, given: str | None) -> 
     return given
 
 
-_OPTIONS = (
-    click.option("--bind", type=FILE, metavar="FILE.py", help="Your own functions, found by name."),
-    click.option("--secrets", type=FILE, help="A JSON or YAML mapping of secrets."),
+def one_file(name: str, **attributes: Any) -> Callable[[Command], Command]:
+    """An option that names a file. Of several, click would keep the last and drop the rest in silence."""
+
+    def only(context: click.Context, option: click.Parameter, given: tuple[Path, ...]) -> Path | None:
+        if len(given) > 1:
+            raise click.BadParameter("it takes one file: gather them in one")
+        return given[0] if given else None
+
+    return click.option(name, type=FILE, multiple=True, callback=only, **attributes)
+
+
+_OPTIONS: tuple[Callable[[Any], Any], ...] = (
+    one_file("--bind", metavar="FILE.py", help="Your own functions, found by name."),
+    one_file("--secrets", help="A JSON or YAML mapping of secrets."),
     click.option("--allow-run", is_flag=True, help="Let workflows start processes."),
     click.option(
-        "--base-url", metavar="[FUNCTION=]URL", multiple=True, help="Where functions with no address go."
+        "--base-url",
+        metavar="[FUNCTION=]URL",
+        multiple=True,
+        help="Where that 0.8 function goes, or all that have no address. May be repeated.",
     ),
     click.option(
         "--catalog", metavar="HOST:PORT", callback=_address, help="The EventMesh Catalog that knows channels."

@@ -1,11 +1,14 @@
 """`swfc check`."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from ..compiler import Options
+from ..backend.expressions import libjq_calls
+from ..compiler import Options, Program
+from ..ir.traverse import functions, nodes
 from ..source.rendering import as_github, as_json
 from .sources import check_all, dialect, fails, given_or_configured, ignore, show, sources, strict, summary
 
@@ -19,11 +22,19 @@ from .sources import check_all, dialect, fails, given_or_configured, ignore, sho
     default="text",
     help="Text for people, a JSON list, or GitHub annotations.",
 )
+@click.option(
+    "-v", "--verbose", is_flag=True, help="Also list the expressions that may need libjq when they run."
+)
 @strict
 @dialect
 @ignore
 def check(
-    sources: tuple[Path, ...], style: str, strict: bool, dialect: str | None, ignore: tuple[str, ...]
+    sources: tuple[Path, ...],
+    style: str,
+    verbose: bool,
+    strict: bool,
+    dialect: str | None,
+    ignore: tuple[str, ...],
 ) -> None:
     """Report the mistakes in workflows.
 
@@ -33,10 +44,22 @@ def check(
     Example:
       swfc check workflows --strict
     """
-    _, diagnostics = check_all(given_or_configured(sources), Options(dialect=dialect, ignore=ignore))
+    good, diagnostics = check_all(given_or_configured(sources), Options(dialect=dialect, ignore=ignore))
+    if verbose and good:
+        _show_libjq(program for checked in good.values() for program in checked.programs)
     if style == "text":
         show(diagnostics)
         click.echo(summary(diagnostics), err=True)
     elif text := (as_json if style == "json" else as_github)(diagnostics).rstrip("\n"):
         click.echo(text)
     sys.exit(int(fails(diagnostics, strict)))
+
+
+def _show_libjq(programs: Iterable[Program]) -> None:
+    notes: dict[str, None] = {}
+    for module in (program.module for program in programs):
+        for expr in (node for function in functions(module) for node in nodes(function.body)):
+            if (origin := module.origins.of(expr)) is not None and (names := libjq_calls(expr)):
+                span, calls = origin.node.span, ", ".join(f"`{name}`" for name in names)
+                notes[f"{span.source.name}:{span.line}:{span.column}: may need libjq for {calls}"] = None
+    click.echo("\n".join(notes) or "Every expression compiles to Python.", err=True)

@@ -21,7 +21,7 @@ from .sources import FILE, check_all, dialect, show_and_stop_on_errors
 @click.option("--workflow", metavar="NAME", help="Which one, if the file has several.")
 @dialect
 def graph(source: Path, style: str, workflow: str | None, dialect: str | None) -> None:
-    """Draw a workflow, with its functions and sub-workflows, on standard output.
+    """Print a flowchart of a workflow, with all that it calls.
 
     \b
     Example:

@@ -38,7 +38,9 @@ def secrets(path: Path) -> dict[str, Any]:
     report = Report()
     found = _checked(read_data_file(path, report, secret=True), report)
     if not isinstance(found, dict):
-        raise click.BadParameter(f"{path} must hold a mapping of names to secrets", param_hint="--secrets")
+        raise click.BadParameter(
+            f"{path} must hold a mapping, with lines like `NAME: SECRET`", param_hint="--secrets"
+        )
     return found
 
 

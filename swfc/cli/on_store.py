@@ -9,6 +9,7 @@ import click
 from swfc_runtime import WorkflowWaiting
 from swfc_runtime.engine import Engine, EngineError, NotFound, Rejected
 
+from . import trail
 from .request import RunRequest
 
 
@@ -59,10 +60,18 @@ async def result_of(engine: Engine, run_id: str) -> Any:
     except WorkflowWaiting:
         if tasks := await engine.open_tasks(run_id):
             names = ", ".join(repr(task["name"]) for task in tasks)
-            what = f"the task {names}: see `swfc runs tasks`, then `swfc runs complete`"
+            what = f"the task {names}. See `swfc runs tasks`, answer with `swfc runs complete`"
         else:
-            what = "an event: give it with `swfc runs send`"
-        raise WorkflowWaiting(f"The run {run_id!r} waits for {what}, and run it again") from None
+            wanted = " and for ".join(map(trail.awaited, await listens(engine, run_id))) or "an event"
+            what = f"{wanted}. Give it with `swfc runs send`"
+        message = f"The run {run_id!r} waits for {what}, and go on with `swfc runs resume`"
+        raise WorkflowWaiting(message) from None
+
+
+async def listens(engine: Engine, run_id: str) -> list[Any]:
+    """The run's attempts that wait for an event now."""
+    waits = (await engine.history(run_id))["waiting_for"]
+    return [attempt for attempt in waits if "filters" in attempt and "open_task" not in attempt]
 
 
 async def _pick_up(engine: Engine, request: RunRequest, run_id: str) -> None:

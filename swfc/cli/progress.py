@@ -1,15 +1,21 @@
-"""`swfc run -v`: tasks on standard error as they run. It shows no data, so it can show no secret."""
+"""`swfc run -v`: tasks on standard error as they run, with their errors and the types of events."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from swfc_runtime.durations import spoken
+from swfc_runtime.secrecy import masked
+from swfc_runtime.waiting import event_like
+
+from .terminal import printable, reason, short
 
 _COLOURS = {"completed": "green", "faulted": "red", "cancelled": "yellow", "waiting": "yellow"}
+
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show the tasks on standard error as they run.")
 
 
 @dataclass
@@ -20,7 +26,11 @@ class _Visit:
 
 
 class Progress:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, secrets: Mapping[str, Any] | None = None
+    ) -> None:
+        self._secrets = dict(secrets or {})
+        self._last_error: Any = None
         self._clock = clock
         self._began: float | None = None
         self._open: dict[int, _Visit] = {}
@@ -35,6 +45,9 @@ class Progress:
         else:
             outer = self._around(reference)
             visit = _Visit(task["name"], now, 0 if outer is None else outer.depth + 1)
+        # An error ends each task around its own too, and is told once.
+        error, told = task.get("error"), self._last_error
+        self._last_error = error
         if status == "running":
             self._open[task["visit"]] = visit
             self._by_reference.setdefault(reference, []).append(visit)
@@ -42,7 +55,8 @@ class Progress:
         else:
             word = {"completed": "in", "skipped": None}.get(status, "after")
             took = f" {word} {spoken(now - visit.started)}" if word else ""
-            self._show(visit, click.style(status, fg=_COLOURS.get(status)) + took)
+            why = f": {printable(reason(error))}" if error and error != told else ""
+            self._show(visit, click.style(status, fg=_COLOURS.get(status)) + took + why)
 
     def on_effect(self, effect: dict[str, Any]) -> None:
         task, args = effect["task"], effect["args"]
@@ -52,8 +66,15 @@ class Progress:
                 self._show(visit, f"retry {args['retry']} in {spoken(args['seconds'])}")
             case "sleep":
                 self._show(visit, f"waits {spoken(args['seconds'])}")
+            case "receive" if "open_task" in args:
+                self._show(visit, "waits to be completed")
             case "receive":
-                self._show(visit, "waits to be completed" if "open_task" in args else "waits for an event")
+                self._show(visit, self._line(f"waits for {event_like(args['filters'])}"))
+            case "emit":
+                self._show(visit, self._line(f"emits {args['event']['type']}"))
+
+    def _line(self, text: str) -> str:
+        return printable(short(masked(text, self._secrets)))
 
     def _latest(self, reference: str) -> _Visit | None:
         visits = self._by_reference.get(reference)

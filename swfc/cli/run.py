@@ -11,9 +11,11 @@ import click
 
 from swfc_runtime import MemoryHost, WorkflowError, WorkflowWaiting
 
-from ..compiler import Options, Program
-from . import calling, forms, inputs
+from ..backend.needs import needs
+from ..compiler import Options, Program, deep_recursion
+from . import calling, faults, forms, inputs, slips
 from .outcome import EXIT_CODES, Outcome, json_bytes
+from .progress import Progress, verbose
 from .request import RunRequest
 from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
 
@@ -27,7 +29,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
     "--input", metavar="DATA", default="{}", help="JSON or YAML text, @FILE, or - for standard input."
 )
 @click.option("--context", metavar="DATA", help="What the context starts as, given like the input.")
-@click.option("--events", type=FILE, help="CloudEvents, one a line, all there from the start.")
+@calling.one_file("--events", help="CloudEvents, one a line, all there from the start.")
 @click.option("--record", type=_NEW_FILE, help="Write what happened here, as JSON.")
 @calling.options
 @calling.bus
@@ -41,7 +43,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--activity-queue", metavar="NAME", help="On Temporal, send unbound functions to this queue.")
 @click.option("--id", "run_id", metavar="ID", help="Start the durable run of this name, or pick it up again.")
-@click.option("-v", "--verbose", is_flag=True, help="Show the tasks on standard error as they run.")
+@verbose
 @dialect
 @ignore
 @optimisation
@@ -58,19 +60,21 @@ def run(**options: Any) -> None:
     _check_usage(options)
     program, record = _program(options), options["record"]
     outcome = Outcome(keeps_history=record is not None)
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), faults.origins() as origins:
         request = _request(program, options, outcome)
         try:
             outcome.output = asyncio.run(_on_its_host(request, options))
         except WorkflowError as error:
             outcome.status, outcome.error = "faulted", error.to_json()
-            click.echo(f"error: {error}\n  type: {error.type}\n  instance: {error.instance or '/'}", err=True)
+            origins.report(error)
         except ConnectionError as error:
             raise click.ClickException(str(error)) from None
         except WorkflowWaiting as waiting:
             outcome.status = "waiting"
-            hint = "" if options["store"] else " Give events with --events FILE."
-            click.echo(f"{waiting}.{hint}", err=True)
+            hint = "Give events with --events FILE."
+            if options["events"]:
+                hint = f"There is none left in {options['events']}."
+            click.echo(f"{waiting}." if options["store"] else f"{waiting}. {hint}", err=True)
     if outcome.status == "completed":
         click.echo(json_bytes(outcome.output), nl=False)
     if record is not None:
@@ -98,7 +102,7 @@ def _check_usage(options: dict[str, Any]) -> None:
 
 def _program(options: dict[str, Any]) -> Program:
     # A function that is about to be bound is no news; one that is not refuses the run by name.
-    ignored = (*options["ignore"], "unbound-function")
+    ignored = (*options["ignore"], "unbound-function", *(["no-server"] if options["base_url"] else []))
     good, diagnostics = check_all(
         [options["source"]], Options(options["level"] > 0, options["dialect"], ignored)
     )
@@ -110,12 +114,17 @@ def _program(options: dict[str, Any]) -> Program:
 
 
 def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> RunRequest:
+    keywords = calling.keywords(options)
+    if options["bind"] or options["base_url"]:
+        with deep_recursion():
+            wanted = needs(program.lowered)
+        slips.check_base_urls(wanted, keywords["settings"].base_urls)
+        if options["bind"]:
+            slips.check_bindings(wanted, keywords["functions"])
     on_task = [outcome.on_task] if outcome.keeps_history else []
     on_effect = None
     if options["verbose"]:
-        from .progress import Progress
-
-        progress = Progress()
+        progress = Progress(secrets=keywords["secrets"])
         on_task, on_effect = [*on_task, progress.on_task], progress.on_effect
 
     def tell_all(task: dict[str, Any]) -> None:
@@ -126,7 +135,7 @@ def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> Run
         program=program,
         input=inputs.data("--input", options["input"]),
         context=None if options["context"] is None else inputs.data("--context", options["context"]),
-        **calling.keywords(options),
+        **keywords,
         events=inputs.events(options["events"]) if options["events"] else [],
         bus=options["bus"],
         on_task=tell_all if on_task else None,

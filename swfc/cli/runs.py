@@ -12,14 +12,16 @@ from typing import Any, TypeVar
 import click
 
 from swfc_runtime import WorkflowError, WorkflowWaiting
-from swfc_runtime.engine import Engine
+from swfc_runtime.engine import Engine, NotFound
 from swfc_runtime.errors import Fault
+from swfc_runtime.events import passes
 from swfc_runtime.stores.runs import ENDED, STATUSES
 from swfc_runtime.times import seconds
 
-from . import calling, inputs, trail
-from .on_store import engine_on, result_of
+from . import calling, faults, inputs, trail
+from .on_store import engine_on, listens, result_of
 from .outcome import EXIT_CODES, json_bytes
+from .progress import Progress, verbose
 
 T = TypeVar("T")
 
@@ -29,7 +31,7 @@ _COUNT = click.IntRange(0, 2**31 - 1)
 _store = click.option("--store", required=True, metavar="FILE.db|URL", help="Where the runs are kept.")
 _id = click.argument("run_id", metavar="ID")
 _format = click.option(
-    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="For whom."
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="Text for people, or JSON."
 )
 _limit = click.option(
     "--limit", type=_COUNT, metavar="N", default=100, show_default=True, help="At most so many."
@@ -72,7 +74,12 @@ def _print(form: str, value: Any, text: Callable[[], str]) -> None:
 def list_runs(
     store: str, workflow: str | None, status: str | None, limit: int, offset: int, form: str
 ) -> None:
-    """List the runs, newest first."""
+    """List the runs, newest first.
+
+    \b
+    Example:
+      swfc runs list --status faulted --store runs.db
+    """
 
     async def work(engine: Engine) -> None:
         found = await engine.runs(workflow=workflow, status=status, offset=offset, limit=limit)
@@ -88,7 +95,10 @@ def list_runs(
 @_store
 @_format
 def show(run_id: str, store: str, form: str) -> None:
-    """Show a run's tasks, times, attempts and results, and what it waits for."""
+    """Show a run's history, and what it waits for.
+
+    The history has its tasks, with their times, attempts and results.
+    """
 
     async def work(engine: Engine) -> None:
         run, history = await engine.status(run_id), await engine.history(run_id)
@@ -102,9 +112,10 @@ def show(run_id: str, store: str, form: str) -> None:
 @click.argument("event", metavar="EVENT")
 @_store
 def send(run_id: str, event: str, store: str) -> None:
-    """Give a run a CloudEvent: JSON or YAML text, @FILE, or - for standard input.
+    """Give a run a CloudEvent.
 
-    The run keeps it until a `listen` takes it. A repeat of its `source` and `id` is dropped.
+    EVENT is JSON or YAML text, @FILE, or - for standard input. The run keeps it until a `listen` takes it.
+    A repeat of its `source` and `id` is dropped.
 
     \b
     Example:
@@ -113,9 +124,13 @@ def send(run_id: str, event: str, store: str) -> None:
     data = inputs.data("EVENT", event)
 
     async def work(engine: Engine) -> str:
-        if await engine.send(run_id, data):
-            return f"Stored the event. {await _what_next(engine, run_id)}"
-        return "The run has had this event already."
+        waits = await listens(engine, run_id)
+        if not await engine.send(run_id, data):
+            return "The run has had this event already."
+        if waits and not any(passes(data, attempt["filters"]) for attempt in waits):
+            wanted = " and for ".join(map(trail.awaited, waits))
+            return f"Stored the event for later. It does not match: the run waits for {wanted}."
+        return f"Stored the event. {await _what_next(engine, run_id)}"
 
     click.echo(_using(store, work), err=True)
 
@@ -140,11 +155,26 @@ def tasks(run_id: str | None, store: str, limit: int, offset: int, form: str) ->
 @click.argument("data", default="{}")
 @_store
 def complete(run_id: str, key: str, data: str, store: str) -> None:
-    """Complete the open task that has this KEY in `swfc runs tasks`. DATA is given like an event."""
+    """Complete an open task.
+
+    KEY is what `swfc runs tasks` shows for it. DATA is JSON or YAML text, @FILE, or - for standard input.
+
+    \b
+    Example:
+      swfc runs complete leave-7 KEY '{approved: true}' --store runs.db
+    """
     submission = inputs.data("DATA", data)
 
     async def work(engine: Engine) -> str:
-        await engine.complete(run_id, key, submission)
+        try:
+            await engine.complete(run_id, key, submission)
+        except NotFound as error:
+            # A name cannot stand for the key: sent twice, it would complete the task's next visit too.
+            keys = [repr(task["key"]) for task in await engine.open_tasks(run_id) if task["name"] == key]
+            hint = (
+                f"the task of that name has the key {' or '.join(keys)}" if keys else "see `swfc runs tasks`"
+            )
+            raise click.ClickException(f"{error}: {hint}") from None
         return f"Completed the task. {await _what_next(engine, run_id)}"
 
     click.echo(_using(store, work), err=True)
@@ -179,6 +209,7 @@ def suspend(run_id: str, store: str) -> None:
 @_store
 @calling.options
 @calling.bus
+@verbose
 def resume(run_id: str, store: str, **options: Any) -> None:
     """Go on with a run, from the code in the store. A faulted one is retried from the step that failed.
 
@@ -194,10 +225,14 @@ def resume(run_id: str, store: str, **options: Any) -> None:
         return json_bytes(await result_of(engine, run_id))
 
     try:
-        with redirect_stdout(sys.stderr):
-            output = _using(store, work, bus=options["bus"], **calling.keywords(options))
+        with redirect_stdout(sys.stderr), faults.origins() as origins:
+            keywords = calling.keywords(options)
+            if options["verbose"]:
+                progress = Progress(secrets=keywords["secrets"])
+                keywords |= {"on_task": progress.on_task, "on_effect": progress.on_effect}
+            output = _using(store, work, bus=options["bus"], **keywords)
     except WorkflowError as error:
-        click.echo(f"error: {error}", err=True)
+        origins.report(error)
         sys.exit(EXIT_CODES["faulted"])
     except WorkflowWaiting as waiting:
         click.echo(f"{waiting}.", err=True)
@@ -218,7 +253,12 @@ def resume(run_id: str, store: str, **options: Any) -> None:
     help="Only the runs that ended so.",
 )
 def prune(store: str, older_than: str, statuses: tuple[str, ...]) -> None:
-    """Delete runs that have ended, with their history."""
+    """Delete runs that have ended, with their history.
+
+    \b
+    Example:
+      swfc runs prune --older-than 30d --store runs.db
+    """
     short = re.fullmatch(r"([0-9]{1,9})([dhms])", older_than)
     try:
         age = int(short[1]) * _UNITS[short[2]] if short else seconds(older_than)

@@ -6,8 +6,9 @@ from typing import Any
 
 from swfc_runtime.engine import Run
 from swfc_runtime.times import iso_time
+from swfc_runtime.waiting import event_like
 
-_LONGEST_VALUE = 200
+from .terminal import printable, reason, short
 
 
 def run_table(runs: Sequence[Run]) -> str:
@@ -38,12 +39,12 @@ def audit(run: Run, history: dict[str, Any]) -> str:
         *([("ended", iso_time(run.ended))] if run.ended else []),
         ("input", _json(history["input"])),
         *([("output", _json(run.output))] if run.status == "completed" else []),
-        *([("error", _error(run.error))] if run.error else []),
+        *([("error", reason(run.error))] if run.error else []),
         *([("in", run.place)] if run.place else []),
-        *(("waits for", _waiting(attempt)) for attempt in history["waiting_for"]),
+        *(("waits for", awaited(attempt)) for attempt in history["waiting_for"]),
     ]
     for each in history["interventions"]:
-        after = f" after {_error(each['error'])}" if each["error"] else ""
+        after = f" after {reason(each['error'])}" if each["error"] else ""
         facts.append((each["kind"], iso_time(each["at"]) + after))
     rows = [_attempt(attempt, "") for attempt in history["attempts"]]
     rows += [row for task in history["tasks"] for row in _task(task)]
@@ -63,31 +64,22 @@ def _task(task: Any) -> Iterator[tuple[str, ...]]:
 def _attempt(attempt: Any, indent: str) -> tuple[str, ...]:
     what, value = attempt["kind"], attempt.get("value")
     if "error" in attempt:
-        what += f": {_error(attempt['error'])}"
+        what += f": {reason(attempt['error'])}"
     elif value is not None:
         what += f": {_json(value['event'] if what == 'receive' else value)}"
     return iso_time(attempt["started"]), _took(attempt), attempt["status"], indent + what
 
 
-def _waiting(attempt: Any) -> str:
+def awaited(attempt: Any) -> str:
     if "open_task" in attempt:
         return f"the task {attempt['open_task']!r}, whose key is {attempt['key']}"
     if "filters" in attempt:
-        what = (
-            f"an event like {' or '.join(map(_json, attempt['filters']))}"
-            if attempt["filters"]
-            else "any event"
-        )
+        what = short(event_like(attempt["filters"]))
     elif "due" in attempt:
         what = f"{'a timeout at' if attempt['kind'] == 'timeout' else 'the time'} {iso_time(attempt['due'])}"
     else:
         what = f"a call ({attempt['kind']})"
     return what if attempt["task"] is None else f"{what}, in {attempt['task']!r}"
-
-
-def _error(error: Any) -> str:
-    what = f"{error.get('title') or error.get('type')} ({error.get('status')})"
-    return f"{what}: {_short(str(error['detail']))}" if error.get("detail") else what
 
 
 def _time(moment: float | None) -> str:
@@ -99,17 +91,10 @@ def _took(span: Any) -> str:
 
 
 def _json(value: Any) -> str:
-    return _short(json.dumps(value, ensure_ascii=False))
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+    return short(json.dumps(value, ensure_ascii=False))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    """Control characters are spelt out, so that a run's data cannot steer the terminal."""
-    cells = [
-        ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in cell) for cell in row] for row in rows
-    ]
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)

@@ -1,10 +1,10 @@
 """Checks the shape of a source tree. A wrong shape is reported and read as absent, so checking goes on."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ..source.diagnostics import Report
 from ..source.nodes import Node
-from ..source.suggest import choices, nearest, suggest
+from ..source.suggest import choices, nearest, suggest, within_two_edits
 
 _KINDS: dict[type, str] = {
     type(None): "nothing",
@@ -18,10 +18,17 @@ _KINDS: dict[type, str] = {
 
 
 class Fields:
-    def __init__(self, report: Report, borrowed: Mapping[str, tuple[str, ...]]) -> None:
-        """`borrowed` gives, for keys that other tools use, what this language may call them."""
+    def __init__(
+        self,
+        report: Report,
+        borrowed: Mapping[str, tuple[str, ...]],
+        misplaced: Callable[[str, Collection[str]], str | None] = lambda key, known: None,
+    ) -> None:
+        """`borrowed` gives, for keys that other tools use, what this language may call them. `misplaced`
+        gives the hint for a key that belongs elsewhere."""
         self.report = report
         self._borrowed = borrowed
+        self._misplaced = misplaced
 
     def wrong_type(self, node: Node, wanted: str, hint: str = "") -> None:
         found = _KINDS[type(node.value)]
@@ -49,6 +56,9 @@ class Fields:
         self, node: Node | None, known: Collection[str], required: Collection[str] = ()
     ) -> dict[str, Node]:
         """The known entries of a mapping. Unknown and missing keys are errors."""
+        if node is not None and known and isinstance(node.value, str | int | float):
+            self.wrong_type(node, "a mapping", f"write a mapping with {choices(known)}")
+            return {}
         entries = self.entries(node)
         meant = {
             self.unknown_key(key, item, known, entries) for key, item in entries.items() if key not in known
@@ -68,6 +78,8 @@ class Fields:
             key, free
         )
         hint = f"did you mean `{meant}`?" if meant else f"expected {choices(known)}" if known else "remove it"
+        if not within_two_edits(key.lower(), (meant or "").lower()) or meant is None:
+            hint = self._misplaced(key, known) or hint
         self.report.error(item.place, "unknown-key", f"unknown key `{key}`", hint)
         return meant
 
@@ -110,6 +122,12 @@ class Fields:
                 key, extra = others[0]
                 message = f"`{key}` stands beside the name of the {noun} `{name}`"
                 hint = f"indent it under the {noun}'s name or, if it is another {noun}, start it with `- `"
+                if not isinstance(definition.value, dict | None):
+                    message = f"this {noun} has no name of its own"
+                    hint = f"write `- NAME:`, and indent `{name}` and the rest under it"
+                    if name == "name":
+                        hint = f"write `- {_brief(definition)}:`, and indent the rest under it"
+                    extra = definition
                 self.report.error(extra.place, "conflicting-keys", message, hint)
             if not others or isinstance(definition.value, dict):
                 yield index, name, definition

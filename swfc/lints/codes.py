@@ -30,6 +30,7 @@ WARNINGS = (
     "shell-injection",
     "short-form",
     "unbound-function",
+    "uncaught-error",
     "unclear-schedule",
     "undeclared-form",
     "unknown-keyword",

@@ -48,9 +48,10 @@ def test_tasks_retries_and_waits_show_and_data_does_not(tmp_path):
         "rest: waits 5ms",
         "rest: completed in …",
         "hear: started",
-        "hear: waits for an event",
+        'hear: waits for an event like {"type": "paid"}',
         "hear: waiting after …",
     ]
+    assert lines[2].endswith("answered 503 Service Unavailable (503)")
     assert "hunter2" not in done.stderr
 
 

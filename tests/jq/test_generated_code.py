@@ -6,7 +6,7 @@ from random import Random
 import black
 import pytest
 
-from swfc.backend.expressions import needs_libjq
+from swfc.backend.expressions import libjq_calls
 from swfc.backend.names import ModuleNames
 from swfc_runtime import jq
 from swfc_runtime.errors import Fault
@@ -73,7 +73,7 @@ def test_endless_recursion_is_a_fault():
 def test_says_what_needs_libjq():
     foreign = ["gamma", "test(.pattern)", 'test("a\\\\Kb")', 'strptime("%b")']
     native = ["sqrt", 'test("^\\\\d+$")', "todate", ".[] |= 1"]
-    assert [each for each in foreign + native if needs_libjq(closed(each))] == foreign
+    assert [each for each in foreign + native if libjq_calls(closed(each))] == foreign
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def test_a_mistake_is_reported_on_its_line(text, code, tmp_path):
 
 
 def test_a_missing_file_of_definitions_is_one_error(tmp_path):
-    text = "functions: absent.json\nstates: [{name: A, type: operation, actions: [{functionRef: f}], end: true}]"
+    text = (
+        "functions: absent.json\nstates: [{name: A, type: operation, actions: [{functionRef: f}], end: true}]"
+    )
     assert problems(text, tmp_path) == [("missing-file", 2)]
 
 

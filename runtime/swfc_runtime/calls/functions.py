@@ -4,7 +4,9 @@ import asyncio
 import contextvars
 import inspect
 import json
+import logging
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -27,6 +29,7 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
         if inspect.isawaitable(result):
             result = await result
     except (Exception, SystemExit) as error:
+        _log_origin(name, error)
         fault = _fault(error)
         if args.get("name_exception") and "type" in fault.problem:
             fault.problem["exception"] = type(error).__name__
@@ -35,6 +38,18 @@ async def perform(args: dict[str, Json], context: CallContext, key: str) -> Json
         return json.loads(json.dumps(result, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise Fault("runtime", f"The result of {name!r} is not JSON: {error}") from error
+
+
+def _log_origin(name: str, error: BaseException) -> None:
+    """The last line in the function's own file. The message is left out, since it may hold a secret."""
+    logger = logging.getLogger("swfc.functions")
+    if logger.isEnabledFor(logging.DEBUG):
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
+        if frames:
+            own = [frame for frame in frames if frame.filename == frames[0].filename][-1]
+            place = f"{own.filename}:{own.lineno}, in {own.name}"
+            extra = {"error": error, "place": place}
+            logger.debug("%r raised %s at %s", name, type(error).__name__, place, extra=extra)
 
 
 def _fault(error: BaseException) -> Fault:

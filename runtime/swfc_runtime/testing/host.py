@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import STATUS, Json
 from ..host import Session
+from ..loading import is_error
 from .records import Call, TaskRun
 from .script import Duration, ScriptError, Step, copied, seconds
 from .session import ScriptedSession
@@ -72,9 +73,14 @@ class ScriptedHost:
     def run(self, workflow: Any, input: Json = None, **options: Any) -> Json:
         """Run a workflow's module on this host, from a test that is not async. The input defaults to `{}`."""
         __tracebackhide__ = True
+        if not hasattr(workflow, "run"):
+            wanted = "a workflow's module, such as `load_workflow(path)` gives"
+            raise TypeError(f"`run` takes {wanted}, not {workflow!r}")
         try:
             return asyncio.run(workflow.run({} if input is None else input, host=self, **options))
-        except ScriptError as error:
+        except Exception as error:
+            if not any(is_error(error, name) for name in ("ScriptError", "WorkflowError", "WorkflowWaiting")):
+                raise
             # The frames of the event loop and the scheduler would bury the message.
             raise error.with_traceback(None) from None
 

@@ -5,13 +5,13 @@ from ...expressions.analysis import reads_input
 from ...expressions.tree import Expr
 from ..names import FunctionNames
 from .code import Code, constant
-from .coverage import needs_libjq
+from .coverage import libjq_calls, needs_libjq
 from .layout import Layout
 from .operators import truth
 from .scope import Scope
 from .translation import translate
 
-__all__ = ["ExpressionWriter", "needs_libjq"]
+__all__ = ["ExpressionWriter", "libjq_calls", "needs_libjq"]
 
 
 class ExpressionWriter:

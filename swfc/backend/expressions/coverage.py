@@ -11,8 +11,12 @@ from .catalogue import LEFT_TO_LIBJQ
 
 
 def needs_libjq(expr: Expr) -> bool:
-    """True also where that depends on a regular expression or a date format that is computed."""
-    return any(_is_foreign(node) for node in t.walk(expr) if isinstance(node, t.Call))
+    return bool(libjq_calls(expr))
+
+
+def libjq_calls(expr: Expr) -> list[str]:
+    """The built-ins that do, also where that depends on a computed regular expression or date format."""
+    return sorted({node.name for node in t.walk(expr) if isinstance(node, t.Call) and _is_foreign(node)})
 
 
 def _is_foreign(call: t.Call) -> bool:

@@ -92,11 +92,11 @@ def retried(site: Site, info: ir.TaskInfo, action: Mapping[str, Node], attempt: 
 
     retry, again = Local("retry"), Target(f"{info.name} attempt")
     repeat = build.when(ir.Await(Intrinsic("again", (), retry)), *again.jump())
-    catch = (repeat if test is None else build.when(test, repeat), ir.Raise(None))
+    others = () if test is None else (build.when(build.negated(test), ir.Raise(None)),)
     return (
         ir.Assign(retry, build.flow("retrying", **settings)),
         *again.here(),
-        ir.Try(info, attempt, ERROR, catch),
+        ir.Try(info, attempt, ERROR, (*others, repeat, ir.Raise(None))),
     )
 
 

@@ -9,7 +9,7 @@ from ...ir import nodes as ir
 from ...ir.build import DATA
 from ...source.nodes import Node
 from ..compilation import Target
-from . import shapes
+from . import error_filters, shapes
 from .site import Site, Task
 from .values import duration, expression, variable_name
 
@@ -119,6 +119,7 @@ def _backoff(site: Site, node: Node) -> str:
 def _filter(site: Site, node: Node | None, caught: Expr) -> list[Expr]:
     if (node := site.fields.mapping(node, ["with"]).get("with")) is None:
         return []
+    error_filters.check_type(site, node)
     wanted = shapes.fields_of(site, node, {**_FIELDS, "details": shapes.text})
     if "details" in wanted:
         if "detail" in wanted:

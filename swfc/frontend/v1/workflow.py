@@ -11,7 +11,7 @@ from ..compilation import Compilation, Document, Kept, Target
 from ..embedding import Folder
 from ..fields import Fields
 from ..neighbours import Neighbours
-from . import definitions, resources, short_forms, slips, stages
+from . import definitions, misplaced, resources, short_forms, slips, stages
 from .credentials import check_credentials
 from .header import identity_of, read_header
 from .schedule import schedule
@@ -57,7 +57,7 @@ def name_of(document: Document) -> str:
 
 def lower(compilation: Compilation, document: Document, name: Constant) -> ir.Workflow:
     root, report = document.root, compilation.report
-    fields = Fields(report, _BORROWED)
+    fields = Fields(report, _BORROWED, misplaced.hint_for)
     folder = Folder(document.path and document.path.parent, report)
     unit = Unit(compilation, document, fields, folder, Neighbours(compilation, document))
     short_forms.standardise(root, report, silent=unit.is_eventmesh)

@@ -1,0 +1,19 @@
+"""A run's own text, made fit for one line of a terminal."""
+
+from typing import Any
+
+_LONGEST = 200
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out, so that a run's data cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def short(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+def reason(error: Any) -> str:
+    what = f"{error.get('title') or error.get('type')} ({error.get('status')})"
+    return f"{what}: {short(str(error['detail']))}" if error.get("detail") else what

@@ -56,7 +56,7 @@ async def approval(flow: Flow, data: Json) -> Json:
             flow.task = HEAR
             with flow.timeout(172800):
                 hear_input: Json = data
-                listener: Json = flow.listen({"type": "office.claim.answered"})
+                listener = flow.listen({"type": "office.claim.answered"})
                 events: Json = []
                 while True:
                     event: Json = await listener.next()

@@ -90,7 +90,7 @@ async def booking(flow: Flow, data: Json) -> Json:
 
         # charge (line 39)
         flow.task = CHARGE
-        retry: Json = flow.retrying(delay=1, multiplier=2, retries=3)
+        retry = flow.retrying(delay=1, multiplier=2, retries=3)
         while True:
             try:
                 result = await flow.call_defined(
@@ -104,9 +104,10 @@ async def booking(flow: Flow, data: Json) -> Json:
                 )
             except Fault as fault:
                 error: Json = flow.catch(fault, CHARGE)
-                if is_failure(error, BUSY):
-                    if await retry.again():
-                        continue
+                if not is_failure(error, BUSY):
+                    raise
+                if await retry.again():
+                    continue
                 raise
             break
     except Fault as fault:

@@ -69,7 +69,7 @@ async def booking_v1(flow: Flow, data: Json) -> Json:
         # patiently (line 24)
         flow.task = PATIENTLY
         patiently_input: Json = data
-        retry: Json = flow.retrying(delay=1, backoff="exponential", retries=3)
+        retry = flow.retrying(delay=1, backoff="exponential", retries=3)
         while True:
             try:
                 # charge (line 26)

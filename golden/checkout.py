@@ -65,7 +65,7 @@ async def checkout(flow: Flow, data: Json) -> Json:
     flow.task = PAY
     with flow.timeout(30):
         pay_input: Json = data
-        retry: Json = flow.retrying(delay=0.02, backoff="exponential", retries=3)
+        retry = flow.retrying(delay=0.02, backoff="exponential", retries=3)
         while True:
             try:
                 # charge (line 31)

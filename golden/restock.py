@@ -55,7 +55,7 @@ async def restock(flow: Flow, data: Json) -> Json:
 
     # orderAll (line 11)
     flow.task = ORDER_ALL
-    growing_orders: Json = jq.Accumulator()
+    growing_orders = jq.Accumulator()
     for need in as_array(jq.get(data, "needs")):
         # order (line 16)
         flow.task = ORDER

@@ -6,13 +6,16 @@ from textwrap import shorten
 
 from ..expressions.tree import Attribute, Expr, Index, Intrinsic, Local, Not
 from ..ir import nodes as ir
-from ..ir.build import FLOW
+from ..ir.build import ACCUMULATOR, FLOW
 from ..ir.traverse import nodes, statements, targets
 from .expressions import ExpressionWriter
 from .names import FunctionNames, ModuleNames
 from .quoting import comment
 
 _LONGEST_NOTE = 72
+
+# What these give has a type of its own, which mypy infers.
+_NOT_JSON = frozenset({"retrying", "listen", ACCUMULATOR.name})
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,10 @@ class StatementWriter:
             case ir.Resume(task):
                 yield Statement(f"flow.resume({task_name(self._module, task)})", starts_paragraph=True)
             case ir.Assign(target, value):
-                yield self._assignment(target, self._value(value), isinstance(value, ir.Await | Intrinsic))
+                is_call = isinstance(value, ir.Await | Intrinsic)
+                if isinstance(value, Intrinsic) and value.name in _NOT_JSON and target is not None:
+                    self._declared.add(target)
+                yield self._assignment(target, self._value(value), is_call)
             case ir.If(arms, orelse):
                 for number, arm in enumerate(arms):
                     code = f"{'elif' if number else 'if'} {self._condition(arm.test)}"

@@ -235,11 +235,13 @@ class Intrinsic(Expr):
     keywords: tuple[tuple[str, Expr], ...] = ()
 
 
-@cache
-def _parts(node_type: type) -> tuple[str, ...]:
+def _find_parts(node_type: type) -> tuple[str, ...]:
     """The fields that can hold nodes."""
     plain = (str, int, bool, Any)
     return tuple(part.name for part in fields(node_type) if not part.kw_only and part.type not in plain)
+
+
+_parts: Callable[[type], tuple[str, ...]] = cache(_find_parts)
 
 
 def children(expr: Expr) -> list[Expr]:

@@ -115,7 +115,7 @@ def _infer(expr: Expr, dot: Shape, known: Known) -> tuple[Expr, Shape]:
 
 def _index(target: Expr, shape: Shape, key: Expr) -> tuple[Expr, Shape]:
     name = key.value if isinstance(key, t.Literal) else None
-    if type(name) in (str, int) and name in shape.fields:
+    if isinstance(name, str | int) and not isinstance(name, bool) and name in shape.fields:
         return t.Index(target, key, present=True), shape.fields[name]
     if isinstance(name, str) and shape.closed and cannot_fail(target):
         return t.Literal(None), shapes.NULL

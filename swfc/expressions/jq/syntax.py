@@ -1,6 +1,7 @@
 """Text to a parse tree, or to the first syntax error."""
 
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,9 @@ class _FedByHand(Lexer):
 @cache
 def _parser() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, start="query", parser="lalr", lexer=_FedByHand)
+    # Building the table takes a quarter of a small run, so it is kept as bytecode is: beside it, if possible.
+    table = Path(cache_from_source(__file__)).with_suffix(".table")
+    return Lark(grammar, start="query", parser="lalr", lexer=_FedByHand, cache=str(table))
 
 
 def read(text: str) -> Tree[Token]:

@@ -1,0 +1,49 @@
+document:
+  dsl: 1.0.3
+  namespace: benchmarks
+  name: ticket
+  version: 1.0.0
+  summary: Route a support ticket through switches, after checking it against a schema.
+input:
+  schema:
+    document:
+      type: object
+      required: [subject, tags, ageHours, customer]
+      properties:
+        subject: {type: string}
+        tags: {type: array, items: {type: string}}
+        ageHours: {type: number, minimum: 0}
+        customer: {type: object, required: [plan], properties: {plan: {enum: [free, team, business]}}}
+do:
+  - note:
+      set: '${ . + {text: (.subject | ascii_downcase)} }'
+      export: {as: .}
+  - sort:
+      switch:
+        - spam: {when: '.tags | index("spam")', then: discard}
+        - outage: {when: '(.text | contains("down")) or (.tags | any(. == "outage"))', then: toOperations}
+        - billing: {when: '.text | test("invoice|refund")', then: toBilling}
+        - other: {then: toSupport}
+  - discard:
+      set: {status: closed}
+      then: end
+  - toOperations:
+      set: {team: operations, priority: 1}
+      then: promote
+  - toBilling:
+      set: {team: billing, priority: 3}
+      then: promote
+  - toSupport:
+      set: {team: support, priority: 4}
+  - promote:
+      if: $context.customer.plan == "business" and .priority > 1
+      set: ${ .priority -= 1 }
+  - escalate:
+      if: $context.ageHours > 48
+      set: '${ . + {priority: 1, late: true} }'
+  - answer:
+      set:
+        status: open
+        queue: ${ "\(.team)-\(.priority)" }
+        late: ${ .late // false }
+        labels: ${ $context.tags + [.team] | unique }

@@ -14,8 +14,8 @@ from tests.workflows import diagnostics, source
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/diagnostics.md").read_text(encoding="utf-8")
-# Each takes a code, a message and a hint as its last arguments.
-REPORTERS = {"error", "warning", "Refused", "Problem", "Problem.at"}
+# The position of the code among the arguments of each.
+REPORTERS = {"error": 1, "warning": 1, "Refused": 1, "Problem": 2, "Problem.at": 1, "extracted": 4}
 
 
 def section(title):
@@ -27,10 +27,9 @@ def reported():
         for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(call, ast.Call) and len(call.args) > 2:
                 name = ast.unparse(call.func)
-                if {name, name.rpartition(".")[2]} & REPORTERS:
-                    code = call.args[2 if name == "Problem" else 1]
-                    if isinstance(code, ast.Constant):
-                        yield name.endswith("warning"), code.value
+                position = REPORTERS.get(name) or REPORTERS.get(name.rpartition(".")[2])
+                if position and isinstance(code := call.args[position], ast.Constant):
+                    yield name.endswith("warning"), code.value
 
 
 def test_the_table_has_the_codes_that_the_source_reports():

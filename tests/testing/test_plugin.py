@@ -35,7 +35,9 @@ def project(tmp_path):
 
 def run_pytest(project, *options, plugins=("swfc", "syrupy")):
     command = [sys.executable, "-m", "pytest", "-q", *(f"-p{name}" for name in plugins), *options]
-    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    # syrupy takes a process that inherits PYTEST_XDIST_WORKER for a worker, and leaves out its report.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     return subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True).stdout
 
 

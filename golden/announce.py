@@ -71,9 +71,7 @@ async def announce(flow: Flow, data: Json) -> Json:
         )
         data = {
             "round": draft_input.get("round"),
-            "text": jq.get(
-                jq.at(jq.get(jq.at(jq.get(data, "artifacts"), 0), "parts"), 0), "text"
-            ),
+            "text": jq.getpath(data, ["artifacts", 0, "parts", 0, "text"]),
         }
 
         # review (line 23)
@@ -90,10 +88,7 @@ async def announce(flow: Flow, data: Json) -> Json:
             },
         )
         data = jq.add(
-            review_input,
-            jq.get(
-                jq.at(jq.get(jq.at(jq.get(data, "artifacts"), 0), "parts"), 0), "data"
-            ),
+            review_input, jq.getpath(data, ["artifacts", 0, "parts", 0, "data"])
         )
 
         # decide (line 36)
@@ -102,7 +97,7 @@ async def announce(flow: Flow, data: Json) -> Json:
         if jq.truthy(data.get("approved")):
             break
         # hopeless: .round == 3
-        elif data.get("round") == 3:
+        if data.get("round") == 3:
             # giveUp (line 51)
             flow.task = GIVE_UP
             raise flow.error(

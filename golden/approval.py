@@ -70,7 +70,7 @@ async def approval(flow: Flow, data: Json) -> Json:
                 data = events
                 data = {
                     "claim": jq.get(hear_input, "claim"),
-                    "approved": jq.get(jq.at(data, 0), "approved"),
+                    "approved": jq.getpath(data, [0, "approved"]),
                 }
         except Fault as fault:
             error: Json = flow.catch(fault, AWAIT)

@@ -7,7 +7,7 @@ from textwrap import shorten
 from ..expressions.tree import Attribute, Expr, Index, Intrinsic, Local, Not
 from ..ir import nodes as ir
 from ..ir.build import ACCUMULATOR, FLOW
-from ..ir.traverse import nodes, statements, targets
+from ..ir.traverse import falls_through, nodes, statements, targets
 from .expressions import ExpressionWriter
 from .names import FunctionNames, ModuleNames
 from .quoting import comment
@@ -65,13 +65,8 @@ class StatementWriter:
                 if isinstance(value, Intrinsic) and value.name in _NOT_JSON and target is not None:
                     self._declared.add(target)
                 yield self._assignment(target, self._value(value), is_call)
-            case ir.If(arms, orelse):
-                for number, arm in enumerate(arms):
-                    code = f"{'elif' if number else 'if'} {self._condition(arm.test)}"
-                    notes = (comment(_shortened(arm.note)),) if arm.note else ()
-                    yield Statement(code, self.block(arm.body), notes)
-                if orelse:
-                    yield Statement("else", self.block(orelse))
+            case ir.If():
+                yield from self._if(stmt)
             case ir.ForEach():
                 yield Statement(self._for(stmt), self.block(stmt.body))
             case ir.Loop(body):
@@ -131,6 +126,19 @@ class StatementWriter:
             case Attribute():
                 return self._value(target)
         return "_" if self._is_unread(target) else self._names.local(target)
+
+    def _if(self, stmt: ir.If) -> Iterator[Statement]:
+        """No `elif` or `else` is needed while every arm so far leaves."""
+        is_chained = False
+        for arm in stmt.arms:
+            code = f"{'elif' if is_chained else 'if'} {self._condition(arm.test)}"
+            notes = (comment(_shortened(arm.note)),) if arm.note else ()
+            yield Statement(code, self.block(arm.body), notes)
+            is_chained = is_chained or falls_through(arm.body)
+        if stmt.orelse and is_chained:
+            yield Statement("else", self.block(stmt.orelse))
+        else:
+            yield from self.block(stmt.orelse)
 
     def _for(self, loop: ir.ForEach) -> str:
         items = self._value(loop.items)

@@ -22,12 +22,12 @@ from ..ir.traverse import map_blocks, map_bodies, statements, substitute
 from .failing import goes_backwards
 from .forward import Forward
 from .liveness import Liveness
-from .ownership import Escapes, Ownership, Places, growing
+from .ownership import STALE, Escapes, Held, Ownership, Places, growing
 
 _FIRST_SERIAL = -5_000_000
 _MOST_ACCUMULATORS = 16
 
-Facts = dict[Local, Places]
+Facts = dict[Local, Held]
 
 
 def accumulate(module: ir.Module) -> ir.Module:
@@ -50,15 +50,15 @@ def _block(block: ir.Block, live: Liveness, serials: Iterator[int]) -> ir.Block:
             ):
                 loop = _Loop(name, Local(f"growing {name}", next(serials)), live)
                 with suppress(Escapes):
-                    (changed,), _ = loop.block((stmt,), {})
-                    if loop.in_place:
+                    (changed,), left = loop.block((stmt,), {})
+                    if loop.in_place and not any(STALE in held.values() for held in (left or {}).values()):
                         written.append(ir.Assign(loop.accumulator, ACCUMULATOR))
                         stmt = changed
         written.append(map_blocks(stmt, partial(_block, live=live, serials=serials)))
     return tuple(written)
 
 
-class _Loop(Forward[Places]):
+class _Loop(Forward[Held]):
     """Its facts are where each variable may hold the accumulator's container, so none may be lost."""
 
     def __init__(self, name: str, accumulator: Local, live: Liveness) -> None:
@@ -69,7 +69,7 @@ class _Loop(Forward[Places]):
         self._live = live
 
     def meet(self, one: Facts, other: Facts) -> Facts:
-        return one | {name: places | one.get(name, places) for name, places in other.items()}
+        return one | {name: _older(held, one.get(name, {})) for name, held in other.items()}
 
     def read(self, expr: Expr, facts: Facts, stmt: ir.Stmt) -> Expr:
         if Ownership(self._name, self.accumulator, facts).look(expr) and not isinstance(
@@ -83,20 +83,24 @@ class _Loop(Forward[Places]):
         owner = Ownership(self._name, self.accumulator, facts)
         value, places = owner.result(stmt.value)
         if owner.additions:
-            readers = self._live.after[id(stmt)] - {target}
-            if owner.may_fail_after:
-                readers |= self._live.on_fault[id(stmt)]
-            if not readers.isdisjoint(facts) or goes_backwards(value):
+            later = self._live.after[id(stmt)] - {target}
+            exposed = set(facts) if owner.may_fail_after else later.intersection(facts)
+            if not self._live.on_fault[id(stmt)].isdisjoint(exposed) or goes_backwards(value):
                 raise Escapes
             self.in_place |= owner.in_place
-            stmt, facts = self._live.replacing(stmt, value), {}
-        return (stmt,), self.unknown(target, facts) | ({target: places} if places else {})
+            facts = {name: dict.fromkeys(held, STALE) for name, held in facts.items() if name in later}
+            stmt = self._live.replacing(stmt, value)
+        return (stmt,), self.unknown(target, facts) | ({target: dict.fromkeys(places, 0)} if places else {})
 
     def unknown(self, target: Local, facts: Facts) -> Facts:
-        return {name: places for name, places in facts.items() if name != target}
+        return {name: held for name, held in facts.items() if name != target}
 
     def disturbed(self, facts: Facts) -> Facts:
         return facts
+
+
+def _older(one: Held, other: Held) -> Held:
+    return one | {place: min(age, one.get(place, age)) for place, age in other.items()}
 
 
 def _reduction(expr: Expr, serials: Iterator[int]) -> Expr | None:

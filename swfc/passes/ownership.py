@@ -18,7 +18,10 @@ from .shapes import kind_of
 
 Place = tuple[str, ...]
 Places = frozenset[Place]
-_Held = dict[Place, int]
+Held = dict[Place, int]
+
+STALE = -1
+"""The age of a view from before an addition in an earlier statement. It may only be overwritten."""
 
 _DEEPEST = 4
 
@@ -69,7 +72,7 @@ def _addition(expr: Expr, dot: str) -> str | None:
 
 
 class Ownership:
-    def __init__(self, name: str, accumulator: Expr, holders: Mapping[Local, Places]) -> None:
+    def __init__(self, name: str, accumulator: Expr, holders: Mapping[Local, Held]) -> None:
         self._name = name
         self._accumulator = accumulator
         self._holders = holders
@@ -86,14 +89,14 @@ class Ownership:
         return expr, frozenset(held)
 
     def look(self, expr: Expr) -> Places:
-        return frozenset(self._read(expr, {}))
+        return frozenset(self._used(self._read(expr, {})))
 
-    def _used(self, held: _Held) -> _Held:
+    def _used(self, held: Held) -> Held:
         if any(age != self.additions for age in held.values()):
             raise Escapes
         return held
 
-    def _grow(self, expr: Expr, dot: _Held, dot_name: str = "") -> tuple[Expr, _Held]:
+    def _grow(self, expr: Expr, dot: Held, dot_name: str = "") -> tuple[Expr, Held]:
         """For a part that is evaluated at most once, in the order in which it is written."""
         if not is_single(expr):
             return expr, self._part(expr, dot)
@@ -150,7 +153,7 @@ class Ownership:
                 return t.If(condition, *branches, kind=expr.kind), dict.fromkeys(places, self.additions)
         return expr, self._part(expr, dot)
 
-    def _added(self, method: str, args: tuple[Expr, ...], held: _Held, place: Place) -> tuple[Expr, _Held]:
+    def _added(self, method: str, args: tuple[Expr, ...], held: Held, place: Place) -> tuple[Expr, Held]:
         if set(self._used(held)) - {place}:
             raise Escapes
         self.in_place |= bool(held)
@@ -158,22 +161,22 @@ class Ownership:
         self.additions += 1
         return t.Intrinsic(method, args, self._accumulator), {place: self.additions}
 
-    def _part(self, expr: Expr, dot: _Held) -> _Held:
+    def _part(self, expr: Expr, dot: Held) -> Held:
         self.may_fail_after |= bool(self.additions) and not cannot_fail(expr)
         return self._read(expr, dot)
 
-    def _nothing(self, expr: Expr, dot: _Held) -> None:
+    def _nothing(self, expr: Expr, dot: Held) -> None:
         if self._part(expr, dot):
             raise Escapes
 
-    def _read(self, expr: Expr, dot: _Held) -> _Held:
+    def _read(self, expr: Expr, dot: Held) -> Held:
         """For a part in which nothing grows."""
         read = partial(self._read, dot=dot)
         match expr:
             case t.Identity():
                 return dot
             case Local():
-                return dict.fromkeys(self._holders.get(expr, ()), 0)
+                return self._holders.get(expr, {})
             case t.Index(target, key):
                 held, name = read(target), field_name(key)
                 self._used({place: age for place, age in held.items() if not place} | read(key))
@@ -215,5 +218,5 @@ class Ownership:
         return {}
 
 
-def _inside(place: Place, held: _Held) -> _Held:
+def _inside(place: Place, held: Held) -> Held:
     return {place + inner: age for inner, age in held.items()}

@@ -14,7 +14,7 @@ PATHS = """. ; .a ; .b ; .a.b ; .[0] ; .[-1] ; .[] ; .[]? ; .a? ; .[1:] ; .. ; e
 FORMS = """(E | E) ; (E | E) ; (E | E) ; (E , E) ; (E + E) ; (E - E) ; (E * 2) ; (E / E) ; (E % E) ; (E == E)
 ; (E != E) ; (E < E) ; (E >= E) ; (E and E) ; (E or E) ; (E // E) ; (E == "a") ; (E == 2) ; (E == null)
 ; (E == true) ; [E] ; [E, E] ; {a: E, b: E} ; {(. as $k | E): E} ; {a: E, a: E} ; "x\\(E){\\(E)" ; (E)[E]
-; (E)[E]?
+; (E)[E]? ; (E / E | floor) ; (-7 / E | floor)
 ; (E)[E:E] ; (E)? ; (try E catch E) ; (if E then E else E end) ; (if E then E end) ; select(E) ; map(E)
 ; (map(E) | map(E)) ; (map(select(E)) | map(E)) ; map_values(E) ; with_entries(E) ; sort_by(E) ; group_by(E)
 ; unique_by(E) ; min_by(E) ; max_by(E) ; any(E) ; all(E; E) ; add(E) ; first(E) ; last(E) ; limit(E; E)

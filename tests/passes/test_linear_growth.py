@@ -10,6 +10,7 @@ ITEMS = list(range(300))
 LOOP = (
     "do: [{start: {set: '${ {all: [], items} }'}}, {each: {for: {in: .items}, do: [%s]}}]\noutput: {as: '%s'}"
 )
+OPEN_LOOP = LOOP.replace("{all: [], items}", ". + {all: []}")
 BARE_LOOP = "do: [{each: {for: {in: .items}, do: [%s]}}]\noutput: {as: '%s'}"
 BODIES = [
     ("{add: {set: '${ {all: (.all + [$item])} }'}}", ".all"),
@@ -20,10 +21,10 @@ BODIES = [
     ("{add: {set: '${ .box.all += [$item] }'}}", ".box.all"),
     ("{add: {set: '${ .all += [$item] | .other += [1] }'}}", ".all"),
     ("{add: {set: {n: '${ .all | length }', all: '${ .all + [$item] }'}}}", ".all"),
-    ("{add: {set: {all: '${ .all + [$item] }', n: '${ .all | length }'}}}", ".all"),
     ("{add: {if: (.all | length) < 999, set: '${ .all += [.all | length] }'}}", ".all"),
     ("{add: {set: '${ if $item < 0 then . else .all += [$item] end }'}}", ".all"),
-    ("{add: {set: '${ .all += ([$item] | first(., 1)) }'}}", ".all"),
+    ("{add: {set: '${ . + {all: (.all + [$item]), n: (.n + 1)} }'}}", "tojson | fromjson | .all"),
+    ("{add: {set: '${ .all += [$item] }'}}", "tojson | fromjson | .all"),
     ("{add: {set: '${ .byId[$item | tostring] = $item }'}}", "[.byId[]]"),
     ("{add: {set: '${ .byId += {($item | tostring): $item} }'}}", "[.byId[]]"),
     ("{add: {set: {}, export: {as: '$context + {all: ($context.all + [$item])}'}}}", "$context.all"),
@@ -83,7 +84,7 @@ def is_linear(text, copied):
     return sum(copied) < 20 * len(ITEMS) and bool(used & {"Accumulator", "total"})
 
 
-@pytest.mark.parametrize("loop", [LOOP, BARE_LOOP], ids=["literal", "input"])
+@pytest.mark.parametrize("loop", [LOOP, OPEN_LOOP, BARE_LOOP], ids=["literal", "extended", "input"])
 @pytest.mark.parametrize(("body", "output"), BODIES)
 def test_in_a_loop(loop, body, output, copied):
     assert is_linear(loop % (body, output), copied)
@@ -98,6 +99,8 @@ def test_in_a_reduce(fold, copied):
     ("body", "output", "wanted"),
     [
         ("{add: {set: '${ .all += [$item] | .seen += [.all] }'}}", ".seen", [[1], [1, 2], [1, 2, 3]]),
+        ("{add: {set: {all: '${ .all + [$item] }', n: '${ .all | length }'}}}", ".n", 2),
+        ("{add: {set: '${ . + {all: (.all + [$item]), old: tojson} }'}}", ".old | fromjson | .all", [1, 2]),
         ("{add: {set: {old: '${ .all }', all: '${ .all + [$item] }'}}}", ".old", [1, 2]),
         ("{add: {set: '${ .all += [$item] }', export: {as: '{old: $input.all}'}}}", "$context.old", [1, 2]),
         ("{add: {set: '${ .all += [$item] }'}}, {keep: {if: $item == 2, set: '${ .old = .all }'}}", ".old", [1, 2]),
@@ -106,6 +109,6 @@ def test_in_a_reduce(fold, copied):
         ("{add: {set: '${ .all += [$item] }'}}, {keep: {call: echo, with: {value: '${ .all }'}, export: {as: '{old: ($context.old // .)}'}, output: {as: '{all: .}'}}}", "$context.old.all", [1]),
     ],
 )  # fmt: skip
-@pytest.mark.parametrize("loop", [LOOP, BARE_LOOP], ids=["literal", "input"])
+@pytest.mark.parametrize("loop", [LOOP, OPEN_LOOP, BARE_LOOP], ids=["literal", "extended", "input"])
 def test_an_old_value_that_is_kept_stays_as_it_was(loop, body, output, wanted):
     assert run(loop % (body, output), {"items": [1, 2, 3]}, functions={"echo": lambda value: value}) == wanted

@@ -2,7 +2,7 @@
 
 from .access import at, children, each, get, has, key, keys, keys_unsorted, length, maybe, records, sliced
 from .accumulating import Accumulator
-from .arithmetic import absolute, add, divide, modulo, multiply, negate, subtract, total
+from .arithmetic import absolute, add, divide, floor_divide, modulo, multiply, negate, subtract, total
 from .containers import (
     combinations,
     contains,
@@ -130,6 +130,7 @@ __all__ = [
     "first",
     "flatten",
     "floor",
+    "floor_divide",
     "follow",
     "formatted",
     "from_entries",

@@ -40,6 +40,8 @@ def records(value: Json) -> Stream:
 
 def at(value: Json, key: Json) -> Json:
     """`.[key]`, for a key of any type."""
+    if type(value) is dict and type(key) is str:
+        return value.get(key)
     if isinstance(key, str):
         if isinstance(value, dict):
             return value.get(key)

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 
 from ..errors import Json
+from .numeric import floor
 from .ordering import equal, is_plain, less
 from .strings import split
 from .values import DEEPEST, LARGEST, Error, Stream, as_float, is_number, mismatch, whole, wrong
@@ -163,6 +164,13 @@ def divide(left: Json, right: Json) -> Json:
     if isinstance(left, str) and isinstance(right, str):
         return split(left, right)
     raise mismatch(left, right, "cannot be divided")
+
+
+def floor_divide(left: Json, right: Json) -> Json:
+    """`left / right | floor`"""
+    if type(left) is int and type(right) is int and right and left.bit_length() < 53:
+        return left // right
+    return floor(divide(left, right))
 
 
 def modulo(left: Json, right: Json) -> Json:

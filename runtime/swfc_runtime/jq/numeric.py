@@ -48,11 +48,13 @@ def ceil(value: Json) -> Json:
 
 def rounded(value: Json) -> Json:
     """Halves go away from zero."""
+    if type(value) is float and -_EXACT < value < _EXACT:
+        return _half_away(value)
     return _integer(value, _half_away)
 
 
 def _half_away(number: float) -> int:
-    return int(number) + int(math.modf(number)[0] * 2)
+    return (integer := int(number)) + int((number - integer) * 2)
 
 
 def isnan(value: Json) -> bool:

@@ -63,7 +63,7 @@ def any_branches(place: Json) -> Stream:
 
 def getpath(value: Json, path: Json) -> Json:
     for key in checked(path):
-        value = at(value, key)
+        value = value.get(key) if type(value) is dict and type(key) is str else at(value, key)
     return value
 
 

@@ -48,8 +48,8 @@ class Code:
     constant: tuple[Any] | None = None
     opposite: tuple[str, Level] | None = None
     """How to say `not` of it."""
-    fields: tuple["Code", tuple[str, ...]] | None = None
-    """The value and the names, if it only reads fields."""
+    path: tuple["Code", tuple[str | int, ...]] | None = None
+    """The value and the keys, if it only reads fields and items."""
 
     def at(self, level: Level) -> str:
         return self.text if self.level >= level else f"({self.text})"

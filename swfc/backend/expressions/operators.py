@@ -102,6 +102,12 @@ def _plain_arithmetic(operator: str, left: Code, right: Code) -> Code | None:
     )
 
 
+def is_multiple(operator: str, divisor: int, number: Code) -> Code:
+    """jq and Python differ in the sign of a remainder, but not in whether there is one."""
+    text = f"{number.at(Level.ATOM)} % {divisor}"
+    return _comparison(made_of(text, [number], level=Level.SUM, safe=number.safe), operator, constant(0))
+
+
 def _equality(out: Layout, left: Code, right: Code) -> Code:
     value, known = (right, left) if left.constant else (left, right)
     if known.constant and value.opaque:
@@ -146,15 +152,21 @@ def index(out: Layout, target: Code, key: Code, *, present: bool = False) -> Cod
         case (str(name),) if target.opaque and target.kind in ("object", "record"):
             safe = target.safe and target.kind == "object"
             return made_of(f"{owner_text}.get({key.text})", [target], opaque=True, safe=safe, hint=name)
-        case (str(name),):
-            owner, names = target.fields or (target, ())
-            if len(names) == _FIELDS_PER_CALL:
-                owner, names = target, ()
-            names = (*names, name)
-            return out.jq("get", owner, *map(constant, names), fields=(owner, names), hint=name)
+        case (str() | int() as name,):
+            owner, keys = target.path or (target, ())
+            return _path(out, owner, (*keys, name), name if isinstance(name, str) else item_of(target))
         case (dict(bounds),) if list(bounds) == ["start", "end"]:
             return out.jq("sliced", target, *map(constant, bounds.values()), hint=target.hint)
     return out.jq("at", target, key, hint=item_of(target))
+
+
+def _path(out: Layout, owner: Code, keys: tuple[str | int, ...], hint: str) -> Code:
+    facts = {"path": (owner, keys), "hint": hint}
+    if len(keys) <= _FIELDS_PER_CALL and all(isinstance(key, str) for key in keys):
+        return out.jq("get", owner, *map(constant, keys), **facts)
+    if len(keys) == 1:
+        return out.jq("at", owner, constant(keys[0]), **facts)
+    return out.jq("getpath", owner, constant(list(keys)), **facts)
 
 
 def item_of(items: Code) -> str:

@@ -35,6 +35,9 @@ def translate(expr: Expr, input: Code, scope: Scope) -> Flow:
             items = flow.value
             each = items if items.kind == "array" and items.opaque else out.jq("each", items)
             return flow.then(out.over(each, operators.item_of(items)))
+        case t.Pipe(t.Binary("/", left, right), t.Call("floor", ())):
+            build = partial(out.jq, "floor_divide", kind="number")
+            return scope.apply([left, right], input, build, backwards=True)
         case t.Pipe(left, right):
             return _pipe(left, right, input, scope)
         case t.Bind(t.Intrinsic() as source) if source == ACCUMULATOR:
@@ -58,6 +61,10 @@ def translate(expr: Expr, input: Code, scope: Scope) -> Flow:
             return _logical(operator, left, right, input, scope)
         case t.Binary("//", left, right):
             return _alternative(left, right, input, scope)
+        case t.Binary(
+            "==" | "!=" as operator, t.Binary("%", left, t.Literal(int(by))), t.Literal(0) as zero
+        ) if left.kind == "integer" and type(by) is type(zero.value) is int and by > 0:
+            return scope.apply([left], input, partial(operators.is_multiple, operator, by))
         case t.Binary(operator, left, right):
             build = partial(operators.binary, out, operator, has_nan=scope.has_nan)
             return scope.apply([left, right], input, build, backwards=True)

@@ -4,6 +4,7 @@ usage: python benchmarks/compiler.py
 """
 
 import asyncio
+import compileall
 import json
 import resource
 import statistics
@@ -16,6 +17,8 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+import swfc
+import swfc_runtime
 from swfc.compiler import Options, check_text
 
 SMALL = Path(__file__).parents[1] / "examples" / "triage.yaml"
@@ -88,6 +91,9 @@ def seconds_of_process(*arguments: str) -> float:
 
 
 def start_up() -> None:
+    # As an installation does, and as it has done for the three libraries.
+    for package in (swfc, swfc_runtime):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     commands = [
         ("-m", "swfc", "run", str(SMALL), "--input", '{"id": "A7", "total": 2500}'),
         ("-c", "import yaml, lark, jinja2"),

@@ -5,13 +5,15 @@ that they do not bind themselves has been replaced by one of the IR's own nodes 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cache
 from operator import is_
 from typing import Any
 
+from .frozen import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen()
 class Expr:
     kind: str | None = field(default=None, compare=False, kw_only=True, repr=False)
     """The JSON type that a pass has shown all its values to have, or `integer`.
@@ -20,18 +22,18 @@ class Expr:
     """
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Identity(Expr):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Literal(Expr):
     value: Any
     """Any JSON value."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Index(Expr):
     target: Expr
     key: Expr
@@ -39,25 +41,25 @@ class Index(Expr):
     """Whether a pass has shown that the target has this key."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Pipe(Expr):
     left: Expr
     right: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Object(Expr):
     entries: tuple[tuple[Expr, Expr], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Array(Expr):
     """The values of all the items, in order."""
 
     items: tuple[Expr, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Binary(Expr):
     operator: str
     """One of `+ - * / % == != < <= > >= and or //`."""
@@ -65,18 +67,18 @@ class Binary(Expr):
     right: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Not(Expr):
     operand: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Try(Expr):
     body: Expr
     handler: Expr | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Call(Expr):
     """A built-in. The compiler's own have names that start with `%`."""
 
@@ -84,45 +86,45 @@ class Call(Expr):
     args: tuple[Expr, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class One(Expr):
     """Exactly one value: the body's if it has one, null if it has none, an array if it has several."""
 
     body: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Iterate(Expr):
     target: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Comma(Expr):
     """The values of all the items, in order. With no items it is jq's `empty`."""
 
     items: tuple[Expr, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Negate(Expr):
     operand: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Text(Expr):
     """An interpolated string. A part that is not a string is written as JSON."""
 
     parts: tuple[Expr, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class If(Expr):
     condition: Expr
     then: Expr
     otherwise: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Assign(Expr):
     operator: str
     """One of `= |= += -= *= /= %= //=`."""
@@ -130,7 +132,7 @@ class Assign(Expr):
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Variable(Expr):
     """`$name`. The serial tells namesakes apart, and is 0 if the expression does not bind the name itself."""
 
@@ -138,14 +140,14 @@ class Variable(Expr):
     serial: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Bind(Expr):
     source: Expr
     variable: Variable
     body: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Reduce(Expr):
     source: Expr
     variable: Variable
@@ -153,7 +155,7 @@ class Reduce(Expr):
     update: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Foreach(Expr):
     source: Expr
     variable: Variable
@@ -162,18 +164,18 @@ class Foreach(Expr):
     extract: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Label(Expr):
     variable: Variable
     body: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Break(Expr):
     variable: Variable
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Function(Expr):
     """The name of a function that the expression defines, or of a parameter that takes a filter."""
 
@@ -181,7 +183,7 @@ class Function(Expr):
     serial: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Define(Expr):
     function: Function
     parameters: tuple[Variable | Function, ...]
@@ -189,7 +191,7 @@ class Define(Expr):
     rest: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Invoke(Expr):
     function: Function
     args: tuple[Expr, ...] = ()
@@ -198,7 +200,7 @@ class Invoke(Expr):
 # The IR's own nodes. Each gives one value and ignores its input.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Local(Expr):
     """A variable of the generated function. The name is any text; `serial` tells namesakes apart."""
 
@@ -206,7 +208,7 @@ class Local(Expr):
     serial: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Constant(Expr):
     """A value that the module defines once, at its top."""
 
@@ -214,13 +216,13 @@ class Constant(Expr):
     serial: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Attribute(Expr):
     owner: Expr
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Intrinsic(Expr):
     """A function of the runtime, or a method of `receiver`.
 

@@ -4,9 +4,10 @@ Frontends use the first two groups of statements. The passes turn the second gro
 the backend writes the first and the third.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from ..expressions.frozen import frozen
 from ..expressions.tree import Attribute, Constant, Expr, Index, Intrinsic, Local
 from ..source.positions import Span
 from .origins import Origins
@@ -14,14 +15,14 @@ from .origins import Origins
 Variable = Local | Attribute | Index
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Await(Expr):
     """Stands only as the whole value of an `Assign` or `Return`, or as an `Arm`'s test, perhaps negated."""
 
     call: Intrinsic
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(eq=False)
 class TaskInfo:
     name: str | None
     """None for a stage of the workflow itself."""
@@ -32,7 +33,7 @@ class TaskInfo:
     """Source text worth quoting beside the code."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(eq=False)
 class Stmt:
     pass
 
@@ -43,26 +44,26 @@ Block = tuple[Stmt, ...]
 # Statements of every stage
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Assign(Stmt):
     target: Variable | None
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Arm:
     test: Expr
     body: Block
     note: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class If(Stmt):
     arms: tuple[Arm, ...]
     orelse: Block = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class ForEach(Stmt):
     item: Variable
     index: Variable
@@ -70,7 +71,7 @@ class ForEach(Stmt):
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Try(Stmt):
     """A fault in the body goes to the handler, with its error object in `error`."""
 
@@ -81,31 +82,31 @@ class Try(Stmt):
     orelse: Block = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Timeout(Stmt):
     seconds: Expr
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Raise(Stmt):
     error: Expr | None
     """An error object, or None to pass on the fault that is being handled."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Return(Stmt):
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class End(Stmt):
     """Leaves branches and functions, up to the workflow's `UntilEnd`."""
 
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class UntilEnd(Stmt):
     target: Variable
     body: Block
@@ -114,13 +115,13 @@ class UntilEnd(Stmt):
 # Statements that passes remove
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Task(Stmt):
     info: TaskInfo
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Scope(Stmt):
     """Tasks that can jump to each other by name. `noun` is what their language calls one."""
 
@@ -128,7 +129,7 @@ class Scope(Stmt):
     noun: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Jump(Stmt):
     """To the task of that name in the innermost `Scope`."""
 
@@ -136,26 +137,26 @@ class Jump(Stmt):
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(eq=False)
 class Label(Stmt):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Goto(Stmt):
     """To a label of this block or of one around it, in the same function or branch."""
 
     label: Label
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Branch:
     name: str
     body: Block
     """Works on its own copy of the variables, and ends in a `Return`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Fork(Stmt):
     target: Variable
     join: str
@@ -167,12 +168,12 @@ class Fork(Stmt):
 # Statements that passes add
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Enter(Stmt):
     task: TaskInfo
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Resume(Stmt):
     """The tasks inside this one are done, and what follows is its own work."""
 
@@ -180,17 +181,17 @@ class Resume(Stmt):
     faulted: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Loop(Stmt):
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Break(Stmt):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Continue(Stmt):
     pass
 
@@ -198,7 +199,7 @@ class Continue(Stmt):
 # Definitions
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Function:
     name: Constant
     parameters: tuple[Local, ...]
@@ -207,7 +208,7 @@ class Function:
     summary: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Schema:
     """A JSON Schema, with the documents that it refers to by their URIs."""
 
@@ -215,7 +216,7 @@ class Schema:
     resources: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Workflow:
     namespace: str
     name: str
@@ -233,7 +234,7 @@ class Workflow:
     """When a server starts it, as `swfc_runtime.definitions.Workflow` says. A `Constant` names a function."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Module:
     workflows: tuple[Workflow, ...]
     """The one that `run` runs, then its sub-workflows."""

@@ -107,7 +107,7 @@ async def leave_request(flow: Flow, data: Json) -> Json:
     # CheckBalance (line 35)
     flow.task = CHECK_BALANCE
     # $.state.kind == holiday and $.state.days > $.context.balance
-    if jq.equal(paths.read(data, "state", "kind"), "holiday") and jq.greater(
+    if paths.read(data, "state", "kind") == "holiday" and jq.greater(
         paths.number(data, "state", "days"), paths.number(data, "context", "balance")
     ):
         # TooFewDays (line 44)
@@ -136,12 +136,12 @@ async def leave_request(flow: Flow, data: Json) -> Json:
 
     # NeedsReview (line 58)
     flow.task = NEEDS_REVIEW
-    # $.route == automatic
-    if not jq.equal(paths.read(data, "route"), "automatic"):
+    # unless $.route == automatic
+    if paths.read(data, "route") != "automatic":
         # ChooseReviewer (line 64)
         flow.task = CHOOSE_REVIEWER
         # $.route == manager
-        if jq.equal(paths.read(data, "route"), "manager"):
+        if paths.read(data, "route") == "manager":
             # ManagerReview (line 70): Approve {{ $.state.days }} days off
             flow.task = MANAGER_REVIEW
             try:
@@ -188,8 +188,8 @@ async def leave_request(flow: Flow, data: Json) -> Json:
 
         # CheckReview (line 96)
         flow.task = CHECK_REVIEW
-        # $.review.approved == true
-        if not jq.equal(paths.read(data, "review", "approved"), True):
+        # unless $.review.approved == true
+        if paths.read(data, "review", "approved") is not True:
             # Refuse (line 102)
             flow.task = REFUSE
             result = await Attempts(flow).call_bound(

@@ -49,6 +49,8 @@ class Workflow:
               function of the events so far, or has `filters` and `all` itself. The events are `read` into
               the input, or else `consumed` by a run that the first one starts, `within` so many seconds
     """
+    callees_listen: bool = False
+    """Whether anything that runs as a sub-workflow in its module waits for an event or an open task."""
 
     def to_json(self) -> dict[str, Json]:
         names = {"namespace": self.namespace, "name": self.name, "version": self.version}
@@ -67,6 +69,7 @@ def workflow(
     optional_functions: Sequence[str] = (),
     pure: bool = False,
     schedule: Mapping[str, Json] | None = None,
+    callees_listen: bool = False,
 ) -> Callable[[Body], Workflow]:
     """Makes a generated function a workflow."""
     return lambda body: Workflow(
@@ -81,4 +84,5 @@ def workflow(
         optional_functions,
         pure,
         schedule,
+        callees_listen,
     )

@@ -19,7 +19,7 @@ from ..ir.traverse import functions, statements
 from .boundary import boundary
 from .expressions import ExpressionWriter
 from .names import FunctionNames, ModuleNames
-from .needs import is_pure, needs
+from .needs import callees_listen, is_pure, needs
 from .quoting import comment, docstring, identifier, literal
 from .statements import Statement, StatementWriter, task_name
 
@@ -157,6 +157,8 @@ def _decorator(workflow: ir.Workflow, module: ir.Module, names: ModuleNames) -> 
         ]
         if is_pure(module):
             arguments.append("pure=True")
+        if callees_listen(module):
+            arguments.append("callees_listen=True")
     if workflow.schedule:
         plain = json.dumps(workflow.schedule, default=lambda function: names.name(function, function.name))
         arguments.append(f"schedule={literal(json.loads(plain))}")

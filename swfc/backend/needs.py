@@ -8,6 +8,8 @@ from ..ir import nodes as ir
 from ..ir.build import FLOW
 from ..ir.traverse import nodes, statements, targets
 
+_LISTENING = frozenset({"listen", "completion", "first_event", "all_events", "dispatch"})
+_CALLING = frozenset({"run_workflow", "start_workflow"})
 _OF_A_PURE_FLOW = frozenset({"initial_context", "runs_if", "raised", "due", "checkpoint"})
 
 
@@ -27,7 +29,7 @@ def needs(module: ir.Module) -> Needs:
                 match node:
                     case Intrinsic("perform", (Literal(kind), _)):
                         found.effects.add(kind)
-                    case Intrinsic("listen" | "completion" | "first_event" | "all_events" | "dispatch"):
+                    case Intrinsic(name) if name in _LISTENING:
                         found.effects.add("receive")
                     case Intrinsic("call_bound", (Literal(name), *_)):
                         found.effects.add("function")
@@ -39,6 +41,24 @@ def needs(module: ir.Module) -> Needs:
                         found.optional_functions.add(name)
     found.optional_functions -= found.functions
     return found
+
+
+def callees_listen(module: ir.Module) -> bool:
+    """Whether a sub-workflow listens, or a workflow that one continues as."""
+    if not any(each.name in _CALLING for workflow in module.workflows for each in _intrinsics(workflow)):
+        return False
+    uses: dict[Expr, list[Intrinsic]] = {
+        each.functions[0].name: _intrinsics(each) for each in module.workflows
+    }
+    reached = list({each.args[0] for found in uses.values() for each in found if each.name in _CALLING})
+    for callee in reached:
+        reached += {each.args[0] for each in uses[callee] if each.name == "continue_as"}.difference(reached)
+    return any(each.name in _LISTENING for callee in reached for each in uses[callee])
+
+
+def _intrinsics(workflow: ir.Workflow) -> list[Intrinsic]:
+    found = (node for function in workflow.functions for node in nodes(function.body))
+    return [node for node in found if isinstance(node, Intrinsic)]
 
 
 def is_pure(module: ir.Module) -> bool:

@@ -6,8 +6,8 @@
     enter b                 enter b
     join:
 
-Where none of those will do, the variable `goto` holds the label, and what lies before it is skipped.
-The variable is null whenever no jump is under way.
+Where none of those will do, a short ending is written out again. Failing that, the variable `goto` holds
+the label, and what lies before it is skipped. The variable is null whenever no jump is under way.
 """
 
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,7 @@ _NOT_JUMPING = Binary("==", GOTO, NULL)
 
 # Each early exit that becomes an `else` indents the rest. After this many, the variable reads better.
 _MOST_ELSES = 4
+_LONGEST_ENDING = 4
 
 Labels = frozenset[Label]
 
@@ -42,6 +43,8 @@ class _Site:
     """The labels that control reaches by falling off the end of this block."""
     loop: _Loop | None = None
     elses: int = 0
+    guarded: bool = False
+    """Inside a `try` or a timeout, where code from outside would mean something new."""
 
     def skips(self, label: Label) -> bool:
         """Whether a jump has statements to skip, since no `break` or `continue` takes it."""
@@ -50,17 +53,34 @@ class _Site:
 
 def remove_gotos(module: ir.Module) -> ir.Module:
     def remove(body: Block) -> Block:
-        remover = _Remover()
+        remover = _Remover(_endings(body))
         body, _ = remover.block(body, _Site(frozenset()))
         return (_ARRIVED, *body) if remover.values else body
 
     return map_bodies(module, remove)
 
 
+def _endings(body: Block) -> dict[Label, Block]:
+    """The labels from which a few plain statements lead out of the function."""
+    endings: dict[Label, Block] = {}
+    ending: Block = ()
+    for stmt in reversed(body):
+        if isinstance(stmt, ir.Return | ir.Raise):
+            ending = (stmt,)
+        elif isinstance(stmt, ir.Enter | ir.Assign) and 0 < len(ending) < _LONGEST_ENDING:
+            ending = (stmt, *ending)
+        elif not isinstance(stmt, Label):
+            ending = ()
+        elif ending:
+            endings[stmt] = ending
+    return endings
+
+
 class _Remover:
     """Each method also gives the labels that `goto` may hold when control leaves the code."""
 
-    def __init__(self) -> None:
+    def __init__(self, endings: dict[Label, Block]) -> None:
+        self._endings = endings
         self.values: dict[Label, Literal] = {}
         self._names: set[str] = set()
 
@@ -79,7 +99,8 @@ class _Remover:
             elses = site.elses
             while elses < _MOST_ELSES and (joined := _with_else(stmt, rest, pending, site)) is not None:
                 stmt, elses = joined, elses + 1
-            code, jumps = self._statement(stmt, _Site(_next_labels(rest, site), site.loop, elses), rest)
+            here = replace(site, after=_next_labels(rest, site), elses=elses)
+            code, jumps = self._statement(stmt, here, rest)
             runs[-1][1].extend(code)
             if jumps:
                 pending |= jumps
@@ -96,8 +117,9 @@ class _Remover:
             return (self._loop(stmt, site, rest),), set()
         pending: set[Label] = set()
         sites = [site] * len(blocks(stmt))
-        if isinstance(stmt, ir.Try) and stmt.orelse:
-            sites[0] = replace(site, after=frozenset())
+        if isinstance(stmt, ir.Try | ir.Timeout | ir.UntilEnd):
+            has_else = isinstance(stmt, ir.Try) and stmt.orelse
+            sites[0] = replace(site, after=frozenset() if has_else else site.after, guarded=True)
         sites.reverse()
 
         def visit(block: Block) -> Block:
@@ -112,12 +134,12 @@ class _Remover:
         loop = site.loop
         if label in site.after:
             return (), set()
+        if loop is not None and label not in loop.inside and label in loop.continues | loop.breaks:
+            return (ir.Continue() if label in loop.continues else ir.Break(),), set()
+        if label in self._endings and not site.guarded:
+            return self._endings[label], set()
         if loop is None or label in loop.inside:
             return (ir.Assign(GOTO, self._value(label)),), {label}
-        if label in loop.continues:
-            return (ir.Continue(),), set()
-        if label in loop.breaks:
-            return (ir.Break(),), set()
         loop.escapes[label] = None
         return (ir.Assign(GOTO, self._value(label)), ir.Break()), set()
 
@@ -132,7 +154,7 @@ class _Remover:
         loop = _Loop(
             continues, breaks, frozenset(inner for inner in statements(body) if isinstance(inner, Label))
         )
-        body, _ = self.block(body, _Site(continues, loop))
+        body, _ = self.block(body, _Site(continues, loop, guarded=site.guarded))
         if loop.escapes:
             arms = (ir.Arm(self._jumping_to(label), (_ARRIVED, Goto(label))) for label in loop.escapes)
             rest.append(ir.If(tuple(arms)))
@@ -214,5 +236,6 @@ def _tidy(stmt: ir.If) -> ir.If:
     if len(orelse) == 1 and isinstance(orelse[0], ir.If):
         return ir.If(arms + orelse[0].arms, orelse[0].orelse)
     if orelse and not arms[-1].body:
-        return ir.If((*arms[:-1], replace(arms[-1], test=negated(arms[-1].test), body=orelse)))
+        last = arms[-1]
+        return ir.If((*arms[:-1], ir.Arm(negated(last.test), orelse, last.note and f"unless {last.note}")))
     return stmt

@@ -12,6 +12,8 @@ from .layout import Block
 from .rewriting import EMPTY, consumes, field_reads, fused
 from .scope import Scope
 
+_GIVING_JSON = frozenset({"paths.read"})
+
 
 def translate(expr: Expr, input: Code, scope: Scope) -> Flow:
     out = scope.out
@@ -119,7 +121,8 @@ def _of_the_ir(expr: Expr, input: Code, scope: Scope) -> Code:
                 code = scope.value(arg, input)
                 given.append(made_of(f"{keyword}={code.text}", [code]))
             text = call(function, *given).text
-            return made_of(text, [*owners, *given], kind="boolean" if boolean else None, hint=name)
+            kind = "boolean" if boolean else None
+            return made_of(text, [*owners, *given], kind=kind, opaque=name in _GIVING_JSON, hint=name)
     raise TypeError(f"not an expression: {expr!r}")
 
 

@@ -113,7 +113,9 @@ def _openapi(call: Call) -> Lowered:
         _credentials(call)
         reason = next(found.message for found in trial.diagnostics if found.severity == "error")
         return unavailable(call, call.operation, f"The function {call.name!r} cannot be called: {reason}")
-    embedded = data_constant(site.unit.compilation, call.operation, call.name, lambda: operation)
+    embedded = data_constant(
+        site.unit.compilation, call.operation, f"{call.name} operation", lambda: operation
+    )
     declared = [parameter["name"] for parameter in operation.get("parameters", [])]
     return _service(call, {"operation": embedded, **_credentials(call)}, operation["method"], declared)
 

@@ -2,19 +2,16 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import requires
 
 from swfc_runtime.loading import EMBEDDED_IMPORT, INSTALLED_IMPORT
 
-from ..expressions.tree import Expr, Intrinsic, Literal, Object
 from ..ir import nodes as ir
-from ..ir.traverse import expressions, functions, nodes, statements
-from .expressions import needs_libjq
+from .libraries import needed_libraries
 from .module import HEADER, formatted, template
-from .needs import keys_of, needs
+from .needs import needs
 from .reach import FACADES, FOLDER, RUNTIME, Reach, file_of, source_of
 
 EMBEDDED = "_runtime"
@@ -37,17 +34,6 @@ _DISTRIBUTIONS = {
     "yaml": "pyyaml",
 }
 
-_FETCHING = (f"{RUNTIME}.calls.documents", f"{RUNTIME}.calls.yaml_documents")
-
-# The effects that fetch a part only if they have this argument. Otherwise the part is embedded.
-_REMOTE_PARTS = {
-    "publish": ["document"],
-    "subscribe": ["document"],
-    "openapi": ["document"],
-    "script": ["script", "source"],
-    "service": ["document"],
-}
-
 
 @dataclass(frozen=True)
 class Package:
@@ -57,7 +43,7 @@ class Package:
     """The top-level modules that it may import."""
     dependencies: list[str]
     extras: dict[str, str]
-    """What only unusual data would call for."""
+    """What only unusual data or settings would call for."""
 
 
 def package(modules: Mapping[str, tuple[ir.Module, str]]) -> Package:
@@ -77,12 +63,14 @@ def package(modules: Mapping[str, tuple[ir.Module, str]]) -> Package:
     texts |= {f"{name}.py": _embedding(modules[name][1]) for name in names}
     files = {path: text.encode() for path, text in texts.items()} | dict(_runtime(reach))
 
-    needed = Reach(roots, effects, _spared([module for module, _ in modules.values()])).libraries
+    needed = needed_libraries([module for module, _ in modules.values()], roots)
+    # `--base-url opa=URL` sends even an embedded policy's decisions to a server.
+    optional = {"jq": "jq"} | ({"opa": "httpx"} if "rego" in effects else {})
     return Package(
         dict(sorted(files.items())),
         reach.libraries,
         sorted(map(requirement, needed)),
-        {"jq": requirement("jq")} if "jq" in reach.libraries - needed else {},
+        {extra: requirement(each) for extra, each in optional.items() if each in reach.libraries - needed},
     )
 
 
@@ -97,39 +85,6 @@ def _embedding(text: str) -> str:
     # The last one, since only the docstring can hold such a line too, and that comes before it.
     before, _, after = text.rpartition(INSTALLED_IMPORT)
     return before + EMBEDDED_IMPORT + after
-
-
-def _spared(modules: Sequence[ir.Module]) -> list[str]:
-    """What loads only for some expressions or arguments, where these workflows have none such."""
-    bodies = [function.body for module in modules for function in functions(module)]
-    values = [value for body in bodies for stmt in statements(body) for value in expressions(stmt)]
-    values += [value for module in modules for _, value in module.constants]
-    fetches = any(_may_fetch(node) for body in bodies for node in nodes(body))
-    return [*([] if any(map(needs_libjq, values)) else ["jq"]), *([] if fetches else _FETCHING)]
-
-
-def _may_fetch(node: Expr) -> bool:
-    match node:
-        case Intrinsic("perform", (Literal(kind), given)) | Intrinsic(
-            "call_defined", (_, Literal(kind), given)
-        ):
-            return _may_have(given, _REMOTE_PARTS[kind]) if kind in _REMOTE_PARTS else _can_fetch(kind)
-    return False
-
-
-def _may_have(value: Expr, path: Sequence[str]) -> bool:
-    if not path or (keys := keys_of(value)) is None:
-        return True
-    if path[0] not in keys:
-        return False
-    if isinstance(value, Object):
-        return _may_have(value.entries[keys.index(path[0])][1], path[1:])
-    return not isinstance(value, Literal) or _may_have(Literal(value.value[path[0]]), path[1:])
-
-
-@cache
-def _can_fetch(kind: str) -> bool:
-    return not Reach([], [kind]).modules.isdisjoint(_FETCHING)
 
 
 def _runtime(reach: Reach) -> Iterator[tuple[str, bytes]]:

@@ -149,10 +149,10 @@ class Reach:
                 self._waiting += self._methods.pop(attribute, [])
                 if isinstance(owner, ast.Name) and (called := _module_called(source, owner.id)):
                     self._use(called, attribute)
-            case ast.Call(ast.Attribute(attr="perform"), [ast.Constant(str(kind)), *_]):
+            case ast.Call(ast.Attribute(attr="perform"), [ast.Constant(str(kind)), *_]) if source.name:
                 self._perform(kind)
             case ast.Call(ast.Name("require" | "import_module"), [ast.Constant(str(module)), *_]):
-                if source.name:
+                if source.name and module not in self._spared:
                     self._include(resolve_name(module, source.package), source.name)
             case ast.List([ast.Attribute(attr="executable"), *words]):
                 for pair in pairwise(words):

@@ -1,6 +1,9 @@
 """The `swfc` command. One file a subcommand."""
 
+import gc
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -18,7 +21,16 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f".{cmd_name}", __name__), cmd_name) if cmd_name in _COMMANDS else None
+        if cmd_name not in _COMMANDS:
+            return None
+        # What imports make stays to the end, and looking for garbage in it takes a fifth of a small run.
+        gc.disable()
+        try:
+            command: click.Command = getattr(import_module(f".{cmd_name}", __name__), cmd_name)
+        finally:
+            gc.freeze()
+            gc.enable()
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -28,11 +40,23 @@ class _Commands(click.Group):
             ctx.fail(f"there is no command `{args[0]}`: {suggest(args[0], _COMMANDS)}")
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            from swfc_runtime.console import EXIT_CODES
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+            # click would exit with 1, which a script cannot tell from a fault.
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(EXIT_CODES["interrupted"])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(VERSION, prog_name="swfc")
 def main() -> None:
     """Compile workflow YAML to typed asyncio Python, and run it.
+
+    A command exits with 0 if it did its job, 1 if that failed, 2 on wrong usage, and 3 if a run waits.
 
     \b
     Example:

@@ -17,20 +17,10 @@ from ..backend.module import template
 from ..backend.package import Package
 from ..compiler import Options
 from ..source.diagnostics import Diagnostic
-from .compile import packaged
+from .compile import options, output, packaged
 from .output import write_all
 from .project import project
-from .sources import (
-    by_module,
-    check_all,
-    dialect,
-    given_or_configured,
-    ignore,
-    optimisation,
-    show_and_stop_on_errors,
-    sources,
-    strict,
-)
+from .sources import by_module, check_all, given_or_configured, show_and_stop_on_errors
 
 # Elsewhere these are warnings, since a run may never get to the part. A package must be whole.
 _MISSING = ("missing-part", "missing-file")
@@ -42,21 +32,10 @@ _EPOCH = "1577836800"
 
 
 @click.command()
-@sources
 @click.option("--name", metavar="PKG", help="The package's name. Its hyphens become underscores in imports.")
-@click.option("--version", metavar="V", help="The package's version.")
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Where to write the two files. The default is dist.",
-)
-@strict
-@optimisation
-@dialect
-@ignore
+@click.option("--version", metavar="VERSION", help="The package's version.")
+@output("Where to write the two files. Without it they go to dist.")
+@options
 def build(
     sources: tuple[Path, ...],
     name: str | None,

@@ -1,12 +1,12 @@
 """The options of every command that performs calls, and `--bus`."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from swfc_runtime import console
 from swfc_runtime.calls.context import CALL_TIMEOUT, CallSettings
 
 from . import inputs
@@ -15,27 +15,22 @@ from .sources import FILE
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _address(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
-    found = re.fullmatch(r"(?:https?://)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", given or "", re.ASCII)
-    if given is not None and not (found and 0 < int(found[1]) < 2**16):
-        raise click.BadParameter("write a host and a port, such as localhost:12012")
-    return given
+def _read_by(read: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback. Given `read` as a type, click would repeat the value, which may hold a password."""
 
-
-def _seconds(context: click.Context, option: click.Parameter, given: float) -> float:
-    if not 0 < given <= 86400 * 365:
-        raise click.BadParameter("write a number of seconds, above 0 and up to a year")
-    return given
-
-
-def _bus(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
-    if given is not None:
-        from swfc_runtime.buses.link import Link
-
+    def callback(context: click.Context, option: click.Parameter, given: Any) -> Any:
         try:
-            Link(given)
+            return tuple(map(read, given)) if option.multiple else None if given is None else read(given)
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+def _bus(given: str) -> str:
+    from swfc_runtime.buses.link import Link
+
+    Link(given)
     return given
 
 
@@ -57,24 +52,30 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     click.option(
         "--base-url",
         metavar="[FUNCTION=]URL",
+        callback=_read_by(console.base_url),
         multiple=True,
         help="Where that 0.8 function goes, or all that have no address. May be repeated.",
     ),
     click.option(
-        "--catalog", metavar="HOST:PORT", callback=_address, help="The EventMesh Catalog that knows channels."
+        "--catalog",
+        metavar="HOST:PORT",
+        callback=_read_by(console.host_and_port),
+        help="The EventMesh Catalog that knows channels.",
     ),
     click.option(
         "--call-timeout",
         metavar="SECONDS",
-        type=float,
-        default=CALL_TIMEOUT,
-        callback=_seconds,
-        help=f"How long a call may take; {CALL_TIMEOUT:g} by default.",
+        callback=_read_by(console.call_timeout),
+        default=f"{CALL_TIMEOUT:g}",
+        help="How long a call may take.",
     ),
 )
 
 bus = click.option(
-    "--bus", metavar="URL", callback=_bus, help="Emit and listen on this bus: nats://... or eventmesh://..."
+    "--bus",
+    metavar="URL",
+    callback=_read_by(_bus),
+    help="Emit and listen on this bus: nats://... or eventmesh://...",
 )
 
 
@@ -92,7 +93,7 @@ def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
         "settings": CallSettings(
             call_timeout=given["call_timeout"],
             allow_run=given["allow_run"],
-            base_urls=inputs.base_urls(given["base_url"]),
+            base_urls=dict(given["base_url"]),
             catalog=given["catalog"],
         ),
     }

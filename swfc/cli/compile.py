@@ -1,7 +1,9 @@
 """`swfc compile`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,23 +26,22 @@ from .sources import (
 )
 
 
+def output(help: str) -> Callable[[Any], Any]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("-o", "--output", "folder", type=folder, metavar="DIR", help=help)
+
+
+def options(command: Any) -> Any:
+    """Those of each command that writes code."""
+    return sources(strict(optimisation(dialect(ignore(command)))))
+
+
 @click.command()
-@sources
-@click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Where to write the modules. Without it they go to standard output.",
-)
+@output("Where to write the modules. Without it they go to standard output.")
 @click.option("--standalone", is_flag=True, help="Make DIR a package that holds its own runtime.")
 @click.option("--check", "only_check", is_flag=True, help="Write nothing, and fail if DIR is out of date.")
 @click.option("--emit", type=click.Choice(["python", "ir"]), default="python", help="What to produce.")
-@strict
-@optimisation
-@dialect
-@ignore
+@options
 def compile(
     sources: tuple[Path, ...],
     folder: Path | None,
@@ -64,8 +65,8 @@ def compile(
     owns_folder = False
     if not sources and emit == "python":
         standalone = standalone or project().standalone
-        if folder is None and (output := project().output) is not None:
-            folder, owns_folder = project().path(output), True
+        if folder is None and (configured := project().output) is not None:
+            folder, owns_folder = project().path(configured), True
     if (only_check or standalone) and folder is None:
         raise click.UsageError(f"{'--check' if only_check else '--standalone'} needs a folder: add -o DIR")
     if standalone and emit != "python":

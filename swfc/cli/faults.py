@@ -7,8 +7,7 @@ from contextlib import contextmanager
 import click
 
 from swfc_runtime import WorkflowError
-
-from .terminal import printable
+from swfc_runtime.console import fault_text, printable
 
 
 class Origins(logging.Handler):
@@ -23,11 +22,10 @@ class Origins(logging.Handler):
         self._latest[type(error).__name__] = (str(error), place)
 
     def report(self, error: WorkflowError) -> None:
-        lines = [f"error: {error}", f"  type: {error.type}", f"  instance: {error.instance or '/'}"]
+        click.echo(fault_text(error), err=True)
         message, place = self._latest.get(str(error.title), (None, None))
         if place is not None and message == (error.detail or ""):
-            lines.append(f"  raised at: {place}")
-        click.echo("\n".join(map(printable, "\n".join(lines).splitlines())), err=True)
+            click.echo(f"  raised at: {printable(place)}", err=True)
 
 
 @contextmanager

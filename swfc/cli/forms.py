@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from swfc_runtime import WorkflowWaiting
+from swfc_runtime.console import printable
 from swfc_runtime.open_tasks import objections
 
 from ..form_fields import DEEPEST, Shape, data_in, shape_of, shown
@@ -32,10 +33,10 @@ async def ask(open_task: Task) -> Any:
         raise WorkflowWaiting
     async with _one_at_a_time:
         assignee = open_task.get("assignee")
-        _say("\n" + click.style(_printable(open_task["name"]), bold=True), end="")
-        _say(_printable(f" (for {shown(assignee)})") if assignee is not None else "")
+        _say("\n" + click.style(printable(open_task["name"]), bold=True), end="")
+        _say(printable(f" (for {shown(assignee)})") if assignee is not None else "")
         if open_task.get("description"):
-            _say("\n".join(map(_printable, shown(open_task["description"]).strip().splitlines())))
+            _say("\n".join(map(printable, shown(open_task["description"]).strip().splitlines())))
         try:
             return await _Form(open_task).filled()
         except asyncio.CancelledError:
@@ -63,10 +64,10 @@ class _Form:
 
     async def _whole(self, shape: Shape) -> Any:
         while True:
-            text = await _line(_printable(f"  Data ({_wanted(shape)}): "))
+            text = await _line(printable(f"  Data ({_wanted(shape)}): "))
             with suppress(ValueError):
                 return _converted(text, shape) if text else {}
-            _say(_printable(f"    Write {_wanted(shape)}."))
+            _say(printable(f"    Write {_wanted(shape)}."))
 
     async def _object(self, shape: Shape, place: Place, data: dict[str, Any]) -> None:
         for name, field, required in shape.fields():
@@ -79,9 +80,9 @@ class _Form:
         name, schema = place[-1], shape.keywords
         default = f" [{shown(schema['default'])}]" if "default" in schema else ""
         wanted = _wanted(shape) + ("" if required or default else ", optional")
-        prompt = "  " + _printable(f"{schema.get('title') or '.'.join(place)} ({wanted}){default}: ")
+        prompt = "  " + printable(f"{schema.get('title') or '.'.join(place)} ({wanted}){default}: ")
         if "description" in schema:
-            _say("  " + _printable(schema["description"]))
+            _say("  " + printable(schema["description"]))
         while True:
             data.pop(name, None)
             text = await _line(prompt)
@@ -90,7 +91,7 @@ class _Form:
             try:
                 data[name] = schema["default"] if default and not text else _converted(text, shape)
             except ValueError:
-                _say(_printable(f"    Write {_wanted(shape)}." if text else "    This one is required."))
+                _say(printable(f"    Write {_wanted(shape)}." if text else "    This one is required."))
                 continue
             reasons = objections(self._task, self._data)
             if not (own := [reason for reason in reasons if tuple(reason["path"][: len(place)]) == place]):
@@ -138,11 +139,7 @@ async def _line(prompt: str) -> str:
 
 def _object_to(reasons: list[dict[str, Any]]) -> None:
     for reason in reasons:
-        _say(_printable(f"    Not accepted: {reason['message']}."))
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+        _say(printable(f"    Not accepted: {reason['message']}."))
 
 
 def _say(text: str, end: str = "\n") -> None:

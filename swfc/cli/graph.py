@@ -16,7 +16,7 @@ from .sources import FILE, check_all, dialect, show_and_stop_on_errors
     "style",
     type=click.Choice(list(FORMATS)),
     default="mermaid",
-    help="Mermaid (the default), or DOT for Graphviz.",
+    help="Mermaid, or DOT for Graphviz.",
 )
 @click.option("--workflow", metavar="NAME", help="Which one, if the file has several.")
 @dialect

@@ -2,7 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from itertools import chain
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +13,9 @@ from swfc_runtime.engine import Engine, EngineError, NotFound, Rejected
 
 from . import trail
 from .request import RunRequest
+
+if TYPE_CHECKING:
+    from swfc_runtime.hosts.temporal import TemporalEngine
 
 
 @asynccontextmanager
@@ -25,33 +30,27 @@ async def engine_on(store: str, **options: Any) -> AsyncIterator[Engine]:
 
 async def run_on_store(request: RunRequest, store: str, run_id: str | None) -> Any:
     async with engine_on(
-        store,
-        functions=request.functions,
-        secrets=request.secrets,
-        settings=request.settings,
-        bus=request.bus,
-        on_task=request.on_task,
-        on_effect=request.on_effect,
-        on_emit=request.on_emit,
-        on_open_task=request.on_open_task,
+        store, functions=request.functions, secrets=request.secrets, **request.for_a_host()
     ) as engine:
         if run_id is not None:
             await _pick_up(engine, request, run_id)
-        try:
-            started = await engine.start(
-                request.program.imported(),
-                request.input,
-                id=run_id,
-                context=request.context,
-                events=request.events,
-            )
-        except Rejected as error:
-            raise click.UsageError(str(error)) from error
+        started = await start(engine, request.program.imported(), request, run_id)
         if run_id is None:
             click.echo(f"Started the run {started}", err=True)
         if await engine.is_elsewhere(started):
             raise click.ClickException(f"Another process is running {started!r}: see `swfc runs show`")
         return await result_of(engine, started)
+
+
+async def start(
+    engine: "Engine | TemporalEngine", module: ModuleType, request: RunRequest, run_id: str | None
+) -> str:
+    try:
+        return await engine.start(
+            module, request.input, id=run_id, context=request.context, events=request.events
+        )
+    except Rejected as error:
+        raise click.UsageError(str(error)) from error
 
 
 async def result_of(engine: Engine, run_id: str) -> Any:
@@ -86,3 +85,9 @@ async def _pick_up(engine: Engine, request: RunRequest, run_id: str) -> None:
             record = {"visit": visit, "name": task["name"], "reference": task["reference"]}
             for status in ("running", task["status"]):
                 request.on_task({**record, "status": status})
+    if request.on_emit is not None:
+        # One that a crash cut short is not completed, and is told when it goes out again.
+        attempts = chain(past["attempts"], *(task["attempts"] for task in past["tasks"]))
+        sent = (each for each in attempts if "event" in each and each["status"] == "completed")
+        for attempt in sorted(sent, key=lambda each: each["ended"]):
+            request.on_emit(attempt["event"])

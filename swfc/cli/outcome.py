@@ -1,14 +1,11 @@
 """How a run ended, as the command line reports it."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from swfc_runtime import jq
+from swfc_runtime import console
 
 from ..compiler import deep_recursion
-
-EXIT_CODES = {"completed": 0, "faulted": 1, "waiting": 3}
 
 
 @dataclass
@@ -29,10 +26,5 @@ class Outcome:
 
 
 def json_bytes(value: Any) -> bytes:
-    """UTF-8 whatever the terminal's encoding, with jq's spelling of the numbers that JSON lacks."""
     with deep_recursion():
-        try:
-            text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
-        except ValueError:
-            text = json.dumps(json.loads(jq.tojson(value)), indent=2, ensure_ascii=False)
-    return (text + "\n").encode(errors="backslashreplace")
+        return console.json_bytes(value)

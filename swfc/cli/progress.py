@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
+from swfc_runtime.console import printable
 from swfc_runtime.durations import spoken
 from swfc_runtime.secrecy import masked
 from swfc_runtime.waiting import event_like
 
-from .terminal import printable, reason, short
+from .terminal import reason, short
 
 _COLOURS = {"completed": "green", "faulted": "red", "cancelled": "yellow", "waiting": "yellow"}
 

@@ -27,3 +27,8 @@ class RunRequest:
     activity_queue: str | None = None
     on_open_task: Callable[[dict[str, Any]], Awaitable[Any]] | None = None
     """Gives the data that completes an open task, or raises `WorkflowWaiting` to leave it open."""
+
+    def for_a_host(self) -> dict[str, Any]:
+        """The keywords that `MemoryHost` and `Engine` share."""
+        names = ("settings", "bus", "on_task", "on_effect", "on_emit", "on_open_task")
+        return {name: getattr(self, name) for name in names}

@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from swfc_runtime import MemoryHost, WorkflowError, WorkflowWaiting
+from swfc_runtime.console import EXIT_CODES
 
 from ..backend.needs import needs
 from ..compiler import Options, Program, deep_recursion
 from . import calling, faults, forms, inputs, slips
-from .outcome import EXIT_CODES, Outcome, json_bytes
+from .outcome import Outcome, json_bytes
 from .progress import Progress, verbose
 from .request import RunRequest
 from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
@@ -35,8 +36,8 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 @calling.bus
 @click.option(
     "--store",
-    metavar="FILE.db|URL",
-    help="Run durably, on this SQLite file, or PostgreSQL or MySQL database.",
+    metavar="STORE",
+    help="Run durably, on this SQLite file, or the URL of a PostgreSQL or MySQL database.",
 )
 @click.option(
     "--temporal", metavar="HOST:PORT", help="Run on this Temporal server, with a worker of its own."
@@ -56,6 +57,7 @@ def run(**options: Any) -> None:
     \b
     Example:
       swfc run checkout.yaml --input '{"total": 250}'
+      swfc run checkout.yaml --input @order.json --store runs.db --id order-7
     """
     _check_usage(options)
     program, record = _program(options), options["record"]
@@ -69,6 +71,10 @@ def run(**options: Any) -> None:
             origins.report(error)
         except ConnectionError as error:
             raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            if options["store"]:
+                click.echo("\nA started run stays in the store: see `swfc runs`.", err=True, nl=False)
+            raise
         except WorkflowWaiting as waiting:
             outcome.status = "waiting"
             hint = "Give events with --events FILE."
@@ -86,6 +92,8 @@ def run(**options: Any) -> None:
 
 
 def _check_usage(options: dict[str, Any]) -> None:
+    if options["source"].suffix == ".whl":
+        raise click.UsageError("to run a built package, install it and write `python -m PKG WORKFLOW`")
     if options["input"] == options["context"] == "-":
         raise click.UsageError("only one of --input and --context can be standard input")
     if options["store"] and options["temporal"]:
@@ -131,9 +139,11 @@ def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> Run
         for listener in on_task:
             listener(task)
 
+    given = inputs.data("--input", options["input"])
+    slips.check_input(given, options["source"])
     return RunRequest(
         program=program,
-        input=inputs.data("--input", options["input"]),
+        input=given,
         context=None if options["context"] is None else inputs.data("--context", options["context"]),
         **keywords,
         events=inputs.events(options["events"]) if options["events"] else [],
@@ -162,16 +172,7 @@ async def _on_its_host(request: RunRequest, options: dict[str, Any]) -> Any:
 
 
 async def _in_memory(request: RunRequest) -> Any:
-    async with MemoryHost(
-        bus=request.bus,
-        events=request.events,
-        wait_for_events=False,
-        on_task=request.on_task,
-        on_effect=request.on_effect,
-        on_emit=request.on_emit,
-        settings=request.settings,
-        on_open_task=request.on_open_task,
-    ) as host:
+    async with MemoryHost(events=request.events, wait_for_events=False, **request.for_a_host()) as host:
         return await request.program.imported().run(
             request.input,
             functions=request.functions,

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 import click
 
 from swfc_runtime import WorkflowError, WorkflowWaiting
-from swfc_runtime.engine import Engine, NotFound
+from swfc_runtime.console import EXIT_CODES
+from swfc_runtime.engine import Engine, NotFound, Rejected
 from swfc_runtime.errors import Fault
 from swfc_runtime.events import passes
 from swfc_runtime.stores.runs import ENDED, STATUSES
@@ -20,26 +21,43 @@ from swfc_runtime.times import seconds
 
 from . import calling, faults, inputs, trail
 from .on_store import engine_on, listens, result_of
-from .outcome import EXIT_CODES, json_bytes
+from .outcome import json_bytes
 from .progress import Progress, verbose
 
 T = TypeVar("T")
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_COUNT = click.IntRange(0, 2**31 - 1)
 
-_store = click.option("--store", required=True, metavar="FILE.db|URL", help="Where the runs are kept.")
+_store = click.option(
+    "--store", required=True, metavar="STORE", help="The SQLite file, or the database's URL."
+)
 _id = click.argument("run_id", metavar="ID")
 _format = click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="Text for people, or JSON."
 )
-_limit = click.option(
-    "--limit", type=_COUNT, metavar="N", default=100, show_default=True, help="At most so many."
-)
-_offset = click.option("--offset", type=_COUNT, metavar="N", default=0, help="Leave out the first so many.")
 
 
-@click.group()
+def _count(name: str, default: int, help: str) -> Callable[[calling.Command], calling.Command]:
+    def storable(context: click.Context, option: click.Parameter, given: int) -> int:
+        return min(given, 2**31 - 1)
+
+    return click.option(
+        name, type=click.IntRange(0), metavar="N", default=default, callback=storable, help=help
+    )
+
+
+_limit = _count("--limit", 100, "At most so many.")
+_offset = _count("--offset", 0, "Leave out the first so many.")
+
+
+class _Runs(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0].partition("=")[0] == "--store":
+            ctx.fail("--store comes after the command, as in `swfc runs list --store runs.db`")
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Runs)
 def runs() -> None:
     """Look at the runs in a store, and steer them. That works whether or not a process is running them.
 
@@ -83,7 +101,11 @@ def list_runs(
 
     async def work(engine: Engine) -> None:
         found = await engine.runs(workflow=workflow, status=status, offset=offset, limit=limit)
-        _print(form, [asdict(run) for run in found], lambda: trail.run_table(found))
+        _print(
+            form,
+            [asdict(run) for run in found],
+            lambda: trail.run_table(found, bool(workflow or status or offset)),
+        )
         if (more := await engine.count(workflow=workflow, status=status) - offset - len(found)) > 0:
             click.echo(f"There are {more} more: use --offset or --limit.", err=True)
 
@@ -98,6 +120,10 @@ def show(run_id: str, store: str, form: str) -> None:
     """Show a run's history, and what it waits for.
 
     The history has its tasks, with their times, attempts and results.
+
+    \b
+    Example:
+      swfc runs show order-7 --store runs.db
     """
 
     async def work(engine: Engine) -> None:
@@ -125,8 +151,11 @@ def send(run_id: str, event: str, store: str) -> None:
 
     async def work(engine: Engine) -> str:
         waits = await listens(engine, run_id)
-        if not await engine.send(run_id, data):
-            return "The run has had this event already."
+        try:
+            if not await engine.send(run_id, data):
+                return "The run has had this event already."
+        except Rejected as error:
+            raise click.BadParameter(str(error), param_hint="EVENT") from None
         if waits and not any(passes(data, attempt["filters"]) for attempt in waits):
             wanted = " and for ".join(map(trail.awaited, waits))
             return f"Stored the event for later. It does not match: the run waits for {wanted}."
@@ -142,7 +171,12 @@ def send(run_id: str, event: str, store: str) -> None:
 @_offset
 @_format
 def tasks(run_id: str | None, store: str, limit: int, offset: int, form: str) -> None:
-    """List the open tasks of one run or of all, oldest first."""
+    """List the open tasks of one run or of all, oldest first.
+
+    \b
+    Example:
+      swfc runs tasks leave-7 --store runs.db
+    """
     found = _using(store, lambda engine: engine.open_tasks(run_id, offset=offset, limit=limit + 1))
     _print(form, found[:limit], lambda: trail.open_tasks(found[:limit]))
     if len(found) > limit:
@@ -161,7 +195,7 @@ def complete(run_id: str, key: str, data: str, store: str) -> None:
 
     \b
     Example:
-      swfc runs complete leave-7 KEY '{approved: true}' --store runs.db
+      swfc runs complete leave-7 '/do/1/ask:receive#0' @answer.json --store runs.db
     """
     submission = inputs.data("DATA", data)
 
@@ -190,7 +224,12 @@ async def _what_next(engine: Engine, run_id: str) -> str:
 @_id
 @_store
 def cancel(run_id: str, store: str) -> None:
-    """End a run for good."""
+    """End a run for good.
+
+    \b
+    Example:
+      swfc runs cancel order-7 --store runs.db
+    """
     _using(store, lambda engine: engine.cancel(run_id))
     click.echo(f"Cancelled {run_id!r}.", err=True)
 
@@ -199,7 +238,12 @@ def cancel(run_id: str, store: str) -> None:
 @_id
 @_store
 def suspend(run_id: str, store: str) -> None:
-    """Hold a run until it is resumed."""
+    """Hold a run until it is resumed.
+
+    \b
+    Example:
+      swfc runs suspend order-7 --store runs.db
+    """
     _using(store, lambda engine: engine.suspend(run_id))
     click.echo(f"Suspended {run_id!r}.", err=True)
 
@@ -213,7 +257,12 @@ def suspend(run_id: str, store: str) -> None:
 def resume(run_id: str, store: str, **options: Any) -> None:
     """Go on with a run, from the code in the store. A faulted one is retried from the step that failed.
 
-    Prints the output and exits like `swfc run`, unless another process has the run.
+    Prints the output and exits like `swfc run`, unless another process has the run. The store keeps none of
+    these options: give those that the run started with.
+
+    \b
+    Example:
+      swfc runs resume order-7 --bind functions.py --store runs.db
     """
 
     async def work(engine: Engine) -> bytes:
@@ -249,8 +298,7 @@ def resume(run_id: str, store: str, **options: Any) -> None:
     type=click.Choice(ENDED),
     multiple=True,
     default=("completed", "cancelled"),
-    show_default=True,
-    help="Only the runs that ended so.",
+    help="Only the runs that ended so. May be repeated.",
 )
 def prune(store: str, older_than: str, statuses: tuple[str, ...]) -> None:
     """Delete runs that have ended, with their history.

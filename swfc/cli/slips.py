@@ -1,6 +1,7 @@
-"""Finds the options of a run that name something which its workflow does not have."""
+"""Finds the options of a run that do not fit its workflow."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import click
 
@@ -34,6 +35,12 @@ def check_bindings(workflow: Needs, bound: object) -> None:
     for name in map(python_spelling, sorted(workflow.functions)):
         if name not in offered and (close := nearest(_letters(name), spare)) is not None:
             _warn(f"--bind has `{spare[close]}`, but the workflow calls `{name}`")
+
+
+def check_input(given: object, source: Path) -> None:
+    is_wrapped = isinstance(given, dict) and list(given) == ["workflowdata"]
+    if is_wrapped and b"workflowdata" not in source.read_bytes():
+        _warn("--input is the data itself: leave out SonataFlow's `workflowdata` around it")
 
 
 def _letters(name: str) -> str:

@@ -5,11 +5,6 @@ from typing import Any
 _LONGEST = 200
 
 
-def printable(text: str) -> str:
-    """Control characters are spelt out, so that a run's data cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def short(text: str) -> str:
     return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
 

@@ -4,18 +4,18 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from swfc_runtime.console import printable
 from swfc_runtime.engine import Run
 from swfc_runtime.times import iso_time
 from swfc_runtime.waiting import event_like
 
-from .terminal import printable, reason, short
+from .terminal import reason, short
 
 
-def run_table(runs: Sequence[Run]) -> str:
+def run_table(runs: Sequence[Run], is_filtered: bool) -> str:
     rows = [(run.id, run.workflow, run.status, iso_time(run.created), _time(run.ended)) for run in runs]
-    return (
-        _table([("ID", "WORKFLOW", "STATUS", "STARTED", "ENDED"), *rows]) if rows else "There are no runs.\n"
-    )
+    none = "No run matches.\n" if is_filtered else "There are no runs.\n"
+    return _table([("ID", "WORKFLOW", "STATUS", "STARTED", "ENDED"), *rows]) if rows else none
 
 
 def open_tasks(tasks: Sequence[Any]) -> str:
@@ -65,6 +65,8 @@ def _attempt(attempt: Any, indent: str) -> tuple[str, ...]:
     what, value = attempt["kind"], attempt.get("value")
     if "error" in attempt:
         what += f": {reason(attempt['error'])}"
+    elif "event" in attempt:
+        what += f": {_json(attempt['event'])}"
     elif value is not None:
         what += f": {_json(value['event'] if what == 'receive' else value)}"
     return iso_time(attempt["started"]), _took(attempt), attempt["status"], indent + what

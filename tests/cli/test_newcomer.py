@@ -2,6 +2,9 @@
 
 import json
 import re
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -130,3 +133,56 @@ def test_a_tasks_name_in_place_of_its_key_gets_the_key():
     (task,) = json.loads(swfc("runs tasks --store runs.db --format json"))
     assert f"has the key {task['key']!r}" in swfc("runs complete r Ask --store runs.db", code=1)
     assert "see `swfc runs tasks`" in swfc("runs complete r other --store runs.db", code=1)
+
+
+def test_sonataflows_wrapper_around_the_input_is_pointed_out():
+    assert "leave out SonataFlow's `workflowdata`" in swfc("run rates.yaml --input", "{workflowdata: {}}")
+    Path("own.yaml").write_text(source("do: [{a: {set: '${ .workflowdata }'}}]"))
+    assert swfc("run own.yaml --input", "{workflowdata: 5}") == "5\n"
+
+
+def test_a_wheel_is_not_read_as_a_workflow():
+    Path("shop.whl").write_bytes(b"PK\xbf")
+    assert "python -m PKG WORKFLOW" in swfc("run shop.whl", code=2)
+
+
+def test_slips_with_stored_runs():
+    swfc("run paid.yaml --store runs.db --id r", code=3)
+    assert "--store comes after the command" in swfc("runs --store runs.db list", code=2)
+    assert "an object with a `type`" in swfc("runs send r paid --store runs.db", code=2)
+    assert swfc("runs list --workflow piad --store runs.db") == "No run matches.\n"
+    assert "waiting" in swfc(f"runs list --limit {10**30} --store runs.db")
+
+
+def test_a_record_has_the_events_that_an_earlier_process_emitted():
+    tell = "{emit: {event: {with: {type: %s, source: 'urn:shop'}}}}"
+    hear = "{listen: {to: {one: {with: {type: paid}}}}}"
+    Path("flow.yaml").write_text(
+        source(f"do: [{{a: {tell % 'asked'}}}, {{b: {hear}}}, {{c: {tell % 'thanked'}}}]")
+    )
+    Path("events.jsonl").write_text('{"type": "paid"}')
+    line = "run flow.yaml --store runs.db --id r --record record.json"
+    for more, code, types in [
+        ("", 3, "asked"),
+        ("--events events.jsonl", 0, "asked thanked"),
+        ("", 0, "asked thanked"),
+    ]:
+        swfc(f"{line} {more}", code=code)
+        assert [
+            each["type"] for each in json.loads(Path("record.json").read_text())["emitted"]
+        ] == types.split()
+    assert re.search(r'emit: .*"thanked"', swfc("runs show r --store runs.db"))
+
+
+def test_ctrl_c_is_not_taken_for_a_fault_and_leaves_a_stored_run():
+    Path("nap.yaml").write_text(source("do: [{nap: {wait: P1D}}]"))
+    command = [sys.executable, "-m", "swfc", "run", "nap.yaml", "-v", "--store", "runs.db", "--id", "r"]
+    # A suite that was started in the background ignores SIGINT, and so would its children.
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **heeding) as process:
+        next(line for line in process.stderr if "nap: wait" in line)
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode == 130
+    assert "stays in the store" in said and "Traceback" not in said
+    assert json.loads(swfc("runs show r --format json --store runs.db"))["ended"] is None

@@ -28,6 +28,7 @@ from swfc_runtime import calls, compatibility, v1
 from swfc_runtime.loading import import_text, modules_of, source_of, workflows_of
 from swfc_runtime.testing import ScriptedHost
 from tests.mock_server import Reply, mock_server
+from tests.servers import program
 from tests.workflows import event, source
 
 ROOT = Path(__file__).parents[2]
@@ -189,6 +190,9 @@ def test_a_host_finds_the_workflows_of_a_package_and_their_text(imported):
     assert source_of(stored) == source_of(module)
 
 
+REMOTE_SCRIPT = "{run: {script: {language: python, source: {endpoint: 'https://a.example/a.py'}}}}"
+
+
 def task(text):
     return f"do: [{{only: {text}}}]"
 
@@ -220,22 +224,89 @@ def openapi(document):
             "",
         ),
         (task("{run: {script: {language: python, code: pass}}}"), "", ""),
-        (
-            task("{run: {script: {language: python, source: {endpoint: 'https://a.example/a.py'}}}}"),
-            "httpx",
-            "",
-        ),
+        (task(REMOTE_SCRIPT), "httpx", ""),
         (states({"name": "f", "operation": "supplier.openapi.yaml#placeOrder"}), "httpx", ""),
         (states({"name": "f", "operation": "https://a.example/api.yaml#placeOrder"}), "httpx pyyaml", ""),
         (states({"name": "f", "type": "expression", "operation": ".a"}), "", ""),
         (openapi("supplier.openapi.yaml"), "httpx", ""),
         (openapi("https://a.example/api.yaml"), "httpx pyyaml", ""),
+        (openapi("supplier.openapi.yaml")[:-1] + f", {{other: {REMOTE_SCRIPT}}}]", "httpx", ""),
     ],
 )
 def test_a_package_declares_only_what_it_needs(text, libraries, extras):
     package = package_of(text)
     assert sorted(Requirement(each).name for each in package.dependencies) == libraries.split()
     assert list(package.extras) == extras.split()
+
+
+def standalone(text):
+    """The libraries that the package `shop` is said to need."""
+    done = swfc("compile", write("w.yaml", source(text)), "--standalone", "-o", "shop")
+    assert done.exit_code == 0, done.stderr
+    named = done.stderr.partition("The package needs ")[2].splitlines()[0]
+    return [Requirement(each).name for each in named.split(", ")]
+
+
+def run_without(libraries, *args):
+    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({libraries})); runpy.run_module('shop', run_name='__main__')"
+    return python("-c", script, "example", *args)
+
+
+def test_publishing_needs_nats_only_for_a_server_that_speaks_it():
+    def document(protocol, host):
+        channels = {"news": {"address": "news"}}
+        operations = {"tell": {"action": "send", "channel": {"$ref": "#/channels/news"}}}
+        servers = {"main": {"protocol": protocol, "host": host}}
+        parts = {"servers": servers, "channels": channels, "operations": operations}
+        write("api.json", json.dumps({"asyncapi": "3.0.0", "info": {"title": "t", "version": "1"}} | parts))
+
+    text = task(
+        "{call: asyncapi, with: {document: {endpoint: api.json}, operation: tell, message: {payload: {}}}}"
+    )
+    document("nats", "a.example")
+    assert standalone(text) == ["httpx", "nats-py"]
+    with mock_server() as server:
+        server.on("POST", "/news", Reply(json=7))
+        document("http", server.url.removeprefix("http://"))
+        assert standalone(text) == ["httpx"]
+        assert run_without(["nats", "yaml"]).stdout == "7\n"
+
+
+def test_a_policy_on_a_server_needs_no_wasmtime():
+    state = {
+        "name": "Ask",
+        "type": "EvaluatePolicy",
+        "policy": "urn:cascade:policy:p",
+        "resultPath": "$.result",
+    }
+    flow = {"name": "example", "start": "Ask", "states": [state | {"end": True}]}
+    with mock_server() as server:
+        server.on("POST", "/v1/data/p/allow", Reply(json={"result": True}))
+        policy = {"name": "p", "url": server.url, "rule": "p/allow"}
+        assert standalone(json.dumps({"policies": [policy], "workflows": [flow]})) == ["httpx"]
+        assert run_without(["wasmtime"]).stdout == "true\n"
+
+
+def test_an_embedded_policy_needs_httpx_only_to_ask_a_server():
+    program("opa")
+    write("p.rego", "package p\nallow := true\n")
+    assert standalone(task("{call: 'p.rego#allow'}")) == ["wasmtime"]
+    assert run_without(["httpx"]).stdout == "true\n"
+    with mock_server() as server:
+        server.on("POST", "/v1/data/p/allow", Reply(json={"result": False}))
+        assert run_without([], "--base-url", f"opa={server.url}").stdout == "false\n"
+        assert "extra `opa`" in run_without(["httpx"], "--base-url", f"opa={server.url}").stderr
+    with zipfile.ZipFile(wheel("w.yaml")) as archive:
+        assert "Provides-Extra: opa" in archive.read("shop-1.0.dist-info/METADATA").decode()
+
+
+def test_the_command_of_a_package_sets_how_calls_are_made():
+    standalone(states({"name": "f", "type": "custom", "operation": "rest:get:/slow"}))
+    with mock_server() as server:
+        server.on("GET", "/slow", Reply(json={}, delay=5))
+        done = run_without([], "--base-url", f"f={server.url}", "--call-timeout", "0.05")
+        assert (done.returncode, "errors/timeout" in done.stderr) == (1, True)
+        assert "expected one of f" in run_without([], "--base-url", f"g={server.url}").stderr
 
 
 def test_a_library_that_runs_as_a_process_is_declared_too():
@@ -361,6 +432,10 @@ do:
         (["say_it", "--input", "@none.json"], 2, "cannot read none.json"),
         (["say_it", "--events", "in.json"], 2, "line 1 of in.json is not a CloudEvent"),
         (["say_it", "--bind", "none.py"], 2, "none.py"),
+        (["say_it", "--bind", "bound.py", "--bind", "bound.py"], 2, "takes one file"),
+        (["say_it", "--input", "NaN"], 2, "JSON has no NaN"),
+        (["say_it", "--catalog", "localhost"], 2, "a host and a port"),
+        (["--help"], 0, "python -m shop example --input"),
     ],
 )
 def test_the_command_of_a_package(args, code, words):

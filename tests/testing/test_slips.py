@@ -23,3 +23,10 @@ def test_the_event_loop_is_not_in_the_traceback(task, error):
     with pytest.raises(error) as raised:
         ScriptedHost().run(load(f"do: [{{a: {task}}}]"))
     assert [frame.name for frame in traceback.extract_tb(raised.tb)][1:] == ["run"]
+
+
+def test_a_failure_given_as_an_exception_or_a_word_gets_the_spelling():
+    with pytest.raises(TypeError, match="write type='runtime', title='ValueError', detail='gone'"):
+        ScriptedHost().fail("reserve", ValueError("gone"))
+    with pytest.raises(TypeError, match="write type='timeout'"):
+        ScriptedHost().fail("reserve", "timeout")

@@ -46,6 +46,11 @@ class ScriptedHost:
         times: int = 1,
     ) -> None:
         """Add an error to the task's answers. Its `type` is the last word of a standard one, or your own."""
+        if isinstance(status, Exception):
+            meant = f"type='runtime', title={status.__class__.__name__!r}, detail={str(status)!r}"
+            raise TypeError(f"To fail as a function does that raises {status!r}, write {meant}")
+        if isinstance(status, str) and status in STATUS:
+            raise TypeError(f"`status` must be a whole number: write type={status!r}")
         error = {
             "kind" if type in STATUS else "type": type,
             "status": STATUS.get(type, 500) if status is None else status,

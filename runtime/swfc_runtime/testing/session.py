@@ -22,6 +22,9 @@ from .records import Call, TaskRun
 from .schemas import scripted_schema
 from .script import Script, ScriptError, Step, copied
 
+# The trace keeps all 256 passes between two checkpoints, so each counts for several effects.
+_CHECKPOINT_COST = 16
+
 
 class ScriptedSession:
     refusal = None
@@ -125,7 +128,7 @@ class ScriptedSession:
     async def checkpoint(self, number: int, timers: Sequence[str]) -> str | None:
         """Computing takes no virtual time, so a loop meets its timeout only once it looks endless."""
         self._spins += 1
-        if self._spins <= self._limit:
+        if self._spins <= self._limit // _CHECKPOINT_COST:
             return None
         if not timers:
             raise self._endless("a long time in a loop that never waits")

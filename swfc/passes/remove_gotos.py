@@ -67,6 +67,8 @@ def _endings(body: Block) -> dict[Label, Block]:
     for stmt in reversed(body):
         if isinstance(stmt, ir.Return | ir.Raise):
             ending = (stmt,)
+        elif isinstance(stmt, Goto):
+            ending = endings.get(stmt.label, ())
         elif isinstance(stmt, ir.Enter | ir.Assign) and 0 < len(ending) < _LONGEST_ENDING:
             ending = (stmt, *ending)
         elif not isinstance(stmt, Label):

@@ -226,7 +226,7 @@ def _in_order(expr: Expr) -> Iterator[Path | None]:
             first, t.Pipe(t.Call("map"))
         ):
             parts = [first]
-        case t.Binary() | t.Text():
+        case t.Binary() | t.Text() | t.Array():
             parts = t.children(expr)
         case t.Object(entries) if all(isinstance(key, t.Literal) for key, _ in entries):
             parts = t.children(expr)

@@ -1,0 +1,87 @@
+"""What each pass does to a small workflow. The differences in the IR are kept in __snapshots__."""
+
+import difflib
+
+import pytest
+
+from swfc.compiler import Options, check_text
+from swfc.ir.printer import show_module
+from swfc.passes import PASSES
+from tests.workflows import run, source
+
+FORK = "do: [{both: {fork: {branches: [{left: {set: .a}}, {right: %s}]}}}]"
+COUNT = """
+do:
+  - start: {set: {n: 0, all: []}}
+  - count: {set: '{n: (.n + 1), all: (.all + [.n])}'}
+  - again: {switch: [{more: {when: .n < 3, then: count}}]}
+output: {as: .all}
+"""
+JUMP = """
+do:
+  - sort: {switch: [{small: {when: .n < 9, then: finish}}]}
+  - halve: {set: .n / 2}
+  - finish: {set: '[.]'}
+"""
+ROWS = "do: [{each: {for: {in: .rows}, do: [{add: {set: '{n: (.n + $item.a * $item.b - $item.a)}'}}]}}]"
+WORKFLOWS = {
+    "inline_forks": FORK % "{set: .b}",
+    "inline_catches": "do: [{guard: {try: [{check: {if: .n < 0, raise: {error: {type: low, status: 422}}}}], catch: {errors: {with: {status: 422}}}}}]",
+    "flatten": "do: [{outer: {do: [{inner: {set: .a}}], output: {as: .b}}}]",
+    "outline_branches": FORK % "{wait: PT1S}",
+    "localise": "do: [{keep: {set: .a, export: {as: .}}}, {read: {set: $context}}]",
+    "thread_jumps": "do: [{first: {if: .a, set: .b, then: end}}, {second: {set: .c}}]",
+    "structure": COUNT,
+    "remove_gotos": JUMP,
+    "unnest": "do: [{steps: {set: '.n += 1 | {n}'}}]",
+    "infer_types": "do: [{fold: {set: '{hour: (60 * 60)}'}}, {read: {set: .hour // 0}}]",
+    "split_objects": COUNT,
+    "drop_dead": "do: [{build: {set: {kept: 1, lost: 2}}}, {read: {set: .kept}}]",
+    "propagate_copies": "do: [{build: {set: '{a, b}'}}, {pick: {set: .a}}, {read: {set: .id}}]",
+    "rejoin": "do: [{sum: {set: '{total: (.a + .b)}'}}]",
+    "share_reads": "do: [{name: {set: '[.user.name.first, .user.name.last]'}}]",
+    "accumulate": COUNT,
+    "simplify": "do: [{first: {set: {a: 1}}}, {second: {call: look, with: {a: '${ . }'}}}]",
+    "add_checkpoints": COUNT,
+}
+# These leave no mark in the printed IR, or only in a very large one. Tests of generated code cover them.
+UNSEEN = {"mark_records", "limit_nesting"}
+
+
+def program(text):
+    return check_text(source(text), "workflow.yaml", None, Options()).pick(None)
+
+
+@pytest.mark.parametrize(
+    "name", dict.fromkeys(each.__name__ for each in PASSES if each.__name__ not in UNSEEN)
+)
+def test_pass(name, snapshot):
+    module = program(WORKFLOWS[name]).module
+    for transform in PASSES:
+        before, module = module, transform(module)
+        if transform.__name__ == name:
+            break
+    lines = difflib.unified_diff(show_module(before).splitlines(), show_module(module).splitlines(), n=99)
+    difference = "\n".join(list(lines)[4:])
+    assert difference
+    assert difference == snapshot
+
+
+def test_the_items_of_a_loop_are_checked_once():
+    assert "for item in jq.records(" in program(ROWS).source()
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"),
+    [({}, "refused"), ({"valid": 1, "small": 1}, "paid"), ({"valid": 1}, "refused"), ({"valid": 1, "approved": 1}, "paid")],
+)  # fmt: skip
+def test_two_shared_endings_need_no_variable(data, wanted):
+    text = """
+    do:
+      - gate: {switch: [{invalid: {when: .valid | not, then: refuse}}, {small: {when: .small, then: pay}}]}
+      - review: {switch: [{denied: {when: .approved | not, then: refuse}}]}
+      - pay: {do: [{book: {wait: PT0S}}, {log: {wait: PT0S}}, {answer: {set: '"paid"'}}], then: end}
+      - refuse: {set: '"refused"'}
+    """
+    assert "goto" not in program(text).source()
+    assert run(text, data) == wanted

@@ -1,15 +1,10 @@
 """Text to a parse tree, or to the first syntax error."""
 
-from functools import cache
-from importlib.util import cache_from_source
-from pathlib import Path
-from typing import Any
-
-from lark import Lark, Token, Tree, UnexpectedToken
-from lark.lexer import Lexer
+from lark import Token, Tree, UnexpectedToken
 
 from .lexer import CLOSERS, KEYWORDS, tokens
 from .problems import Problem, Unreadable
+from .table import parser
 
 _VALUE = 'a value, such as `.name`, `1` or `"text"`'
 _WANTED = {
@@ -24,33 +19,15 @@ _WANTED = {
 }
 
 
-class _FedByHand(Lexer):
-    """Spares lark from building a lexer that is never used."""
-
-    def __init__(self, configuration: object) -> None:
-        pass
-
-    def lex(self, *arguments: Any) -> Any:
-        return iter(())
-
-
-@cache
-def _parser() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    # Building the table takes a quarter of a small run, so it is kept as bytecode is: beside it, if possible.
-    table = Path(cache_from_source(__file__)).with_suffix(".table")
-    return Lark(grammar, start="query", parser="lalr", lexer=_FedByHand, cache=str(table))
-
-
 def read(text: str) -> Tree[Token]:
-    parser = _parser().parse_interactive("")
+    parsing = parser().parse_interactive("")
     opened: list[Token] = []
     previous = None
     try:
         for token in tokens(text, opened):
-            parser.feed_token(token)
+            parsing.feed_token(token)
             previous = token
-        tree: Tree[Token] = parser.feed_token(Token("$END", "", len(text)))
+        tree: Tree[Token] = parsing.feed_token(Token("$END", "", len(text)))
     except UnexpectedToken as error:
         raise Unreadable(_explain(error.token, previous, opened, error.expected)) from None
     return tree

@@ -18,6 +18,8 @@ from .yaml_reader import read_yaml
 _NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
 _LOOKS_LIKE_JSON = re.compile(r'[\s\[]*+\{\s*+"')
 _QUOTE_NO_VALUE = ("unreadable-file", "duplicate-key", "json-syntax")
+# With nothing in backticks but a colon, such a message holds no part of the text.
+_ABOUT_SPACING = re.compile(r"(?=.*(?:U\+|\btab\b|indent))(?:[^`]|`:`)*+")
 _SAVE_AS_UTF8 = "save it with the encoding UTF-8"
 
 
@@ -46,7 +48,7 @@ def read_data(text: str, name: str, report: Report, *, secret: bool = False) -> 
         found.error(*refusal.args)
         data = None
     for each in found.diagnostics if secret else ():
-        if each.excerpt and each.code not in _QUOTE_NO_VALUE:
+        if each.excerpt and each.code not in _QUOTE_NO_VALUE and not _ABOUT_SPACING.fullmatch(each.message):
             message = "YAML does not take this as plain text (not shown, since it may be a secret)"
             each = replace(each, message=message, hint="write each entry as `name: 'value'`")
         report.add(replace(each, excerpt="", length=1))
@@ -60,11 +62,12 @@ def read_data_file(path: Path, report: Report, name: str | None = None, *, secre
 
 
 def file_text(path: Path, report: Report, name: str, limit: int = limits.MAX_FILE_BYTES) -> str | None:
+    """With `\\n` for every line end."""
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
         if len(content) <= limit:
-            return content.decode("utf-8-sig")
+            return _with_plain_line_ends(content.decode("utf-8-sig"))
         refusal = _too_large(name, limit)
     except UnicodeDecodeError as error:
         refusal = _not_utf8(name, error)
@@ -83,12 +86,16 @@ def file_text(path: Path, report: Report, name: str, limit: int = limits.MAX_FIL
 def _source(text: str, name: str, limit: int) -> Source:
     if len(text) > limit or (not text.isascii() and len(text.encode(errors="replace")) > limit):
         raise _too_large(name, limit)
-    source = Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    source = Source(name, _with_plain_line_ends(text.lstrip("\ufeff")))
     if ("\0" in text or not text.isascii()) and (found := _NOT_UTF8.search(source.text)):
         cause = "a NUL byte, as UTF-16 and binary files do" if found[0] == "\0" else "an invalid character"
         message = f"this is not UTF-8 text: it holds {cause}"
         raise Refused(source.span(found.start()), "unreadable-file", message, _SAVE_AS_UTF8)
     return source
+
+
+def _with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _tree(source: Source, report: Report) -> Node:

@@ -2,21 +2,40 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from unicodedata import category, normalize
 
 _MOST_LISTED = 12
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    by_lower = {name.lower(): name for name in known}
-    found = get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.65)
-    return by_lower[found[0]] if found else None
+    by_look = {_look(name).lower(): name for name in known}
+    found = get_close_matches(_look(word[:100]).lower(), by_look, n=1, cutoff=0.65)
+    return by_look[found[0]] if found else None
 
 
 def suggest(word: str, known: Collection[str], otherwise: str = "") -> str:
     """A hint: the nearest known name, or else `otherwise`, or else the choices."""
     if (name := nearest(word, known)) is not None:
-        return f"did you mean `{name}`?"
+        return did_you_mean(name, word)
     return otherwise or f"expected {choices(known)}"
+
+
+def did_you_mean(name: str, word: str) -> str:
+    return f"did you mean `{name}`?{unseen_difference(name, word)}"
+
+
+def unseen_difference(name: str, word: str) -> str:
+    """A further sentence for a hint, if the two differ only in ways that a screen does not show."""
+    if name == word or _look(name) != _look(word):
+        return ""
+    return f" They look alike, but one is spelt {name!a} and the other {word!a}"
+
+
+def _look(text: str) -> str:
+    """The same for both forms of an accent and for any kind of space, and without what has no width."""
+    if text.isascii():
+        return text
+    return "".join(letter for letter in normalize("NFKC", text) if category(letter) != "Cf")
 
 
 def choices(known: Collection[str]) -> str:

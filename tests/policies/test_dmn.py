@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -272,3 +273,41 @@ def test_generated_tables_pass_mypy_and_ruff(tmp_path):
             text=True,
         )
         assert done.returncode == 0, done.stdout
+
+
+def test_a_model_as_a_windows_editor_saves_it(tmp_path):
+    plain = model(table(["durée"], ['<= 3 | "café"', '> 3 | "thé"']))
+    prefixed = re.sub(r"<(/?)", r"<\1semantic:", plain).replace("xmlns=", "xmlns:semantic=")
+    saved = f'<?xml version="1.0" encoding="UTF-16"?>\n{prefixed}'.replace("\n", "\r\n")
+    (tmp_path / "My rules.v2.DMN").write_bytes(saved.encode("utf-8-sig"))
+    assert run(evaluating({"file": "My rules.v2.DMN"}), {"durée": 4}, folder=tmp_path) == "thé"
+
+
+@pytest.mark.parametrize("test", ["> 1,500", "<= 2,5", "1,000"])
+def test_a_comma_in_a_number_is_a_warning(test, tmp_path):
+    (found,) = found_in(cell(test), tmp_path)
+    assert (found.severity, f"`{test}` as two tests" in found.message) == ("warning", True)
+
+
+@pytest.mark.parametrize("test", ["1,2,30", "< 1, 500", '"1,000"', "<1,>5", "1,0.5"])
+def test_other_commas_are_not(test, tmp_path):
+    assert found_in(cell(test), tmp_path) == []
+
+
+def test_each_mistake_after_accents_has_its_column(tmp_path):
+    source = model(table(["n"], ['"é", ≤ 3 | "日本" + \u2013'] * 2))
+    found = [(each.line, each.excerpt[each.column - 1], each.hint) for each in found_in(source, tmp_path)]
+    mistakes = [("≤", "write `<=`"), ("\u2013", "write the plain hyphen `-`")]
+    assert found == [(line, *mistake) for line in (2, 3) for mistake in mistakes]
+
+
+def test_under_any_only_rules_with_other_known_outputs_clash(tmp_path):
+    rules = ["> 1 | 1", "> 2 | n", "> 3 | 1.0", "> 4 | 2", "> 5 | 1"]
+    found = found_in(model(table(["n"], rules, "ANY")), tmp_path)
+    assert [each.message[:13] for each in found] == ["rules 1 and 4", "rules 4 and 5"]
+
+
+def test_an_input_whose_accent_is_split_is_told_apart():
+    source = model(table(["durée"], ["1 | 1"]))
+    (found,) = diagnostics(evaluating({"source": source}, parameters={"dure\u0301e": 1}))
+    assert r"'dur\xe9e' and the other 'dure\u0301e'" in found.hint

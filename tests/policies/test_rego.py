@@ -222,3 +222,14 @@ def test_a_server_decides_if_it_is_declared_or_set_for_the_run(server):
     embedded = evaluating({"source": LEAVE, "rule": "route", "data": LIMITS})
     assert run(embedded, {"days": 5}) == "manager"
     assert run(embedded, {"days": 5}, settings=CallSettings(base_urls={"opa": server})) == "automatic"
+
+
+def test_a_no_break_space_is_named():
+    found = diagnostics(evaluating({"source": 'package p\na := "é"\nb\u00a0:= 1'}))
+    assert any("U+00A0" in each.hint for each in found)
+
+
+def test_data_that_does_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(rego_wasm, "MEMORY_LIMIT", 1024 * 1024)
+    (found,) = diagnostics(evaluating({"source": "package p\na := data.b", "data": {"b": "x" * 2_000_000}}))
+    assert found.code == "limit"

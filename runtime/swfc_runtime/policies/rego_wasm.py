@@ -5,6 +5,7 @@ import json
 import time
 import zlib
 from base64 import b64decode
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -62,10 +63,12 @@ class Pool:
         return decision
 
     def _take(self) -> "_Instance":
-        try:
+        with suppress(IndexError):
             return self._idle.pop()
-        except IndexError:
+        try:
             return _Instance(self._module, self._data)
+        except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
+            raise _failure(_reason(error)) from None
 
     @cached_property
     def _module(self) -> wasmtime.Module:
@@ -120,7 +123,7 @@ class _Instance:
         except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
             if isinstance(trap, wasmtime.Trap) and trap.trap_code == wasmtime.TrapCode.OUT_OF_FUEL:
                 raise self._failure or TakesLong() from None
-            raise self._failure or _failure(str(trap).strip().splitlines()[-1].strip()) from None
+            raise self._failure or _failure(_reason(trap)) from None
         if self._failure is not None:
             raise self._failure
         results = self._text(address)
@@ -184,6 +187,10 @@ class _Instance:
         if not 0 < address < self._memory.data_len(self._store):
             raise _failure("it ran out of memory")
         return ctypes.string_at(self._start() + address).decode(errors="replace")
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1].strip()
 
 
 def _failure(cause: str) -> Fault:

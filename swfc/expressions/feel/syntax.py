@@ -9,7 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from ..jq.problems import Problem, Unreadable
 
-DEEPEST = 100
+_DEEPEST = 100
 
 SUPPORTED = "swfc reads literals, names, arithmetic, comparisons, ranges, `and`, `or`, `not`, `in` and `if`"
 
@@ -30,6 +30,11 @@ _HINTS = {
     "|": EITHER,
     "or": EITHER,
     "=": "write `=` for equality, and `<=` or `>=` for order",
+    "≤": "write `<=`",
+    "≥": "write `>=`",
+    "≠": "write `!=`",
+    **dict.fromkeys("\u2013\u2014\u2212", "write the plain hyphen `-`"),
+    **dict.fromkeys("\u200b\ufeff", "remove this character, which has no width"),
     "%": "write the share as a number, such as `0.15`",
 }
 
@@ -58,11 +63,11 @@ class Syntax:
         except UnexpectedInput as error:
             raise Unreadable(_problem(text, error)) from None
         level = [tree]
-        for _ in range(DEEPEST):
+        for _ in range(_DEEPEST):
             level = [child for node in level for child in node.children if isinstance(child, Tree)]
             if not level:
                 return tree
-        message = f"the expression nests more than {DEEPEST} operations"
+        message = f"the expression nests more than {_DEEPEST} operations"
         raise Unreadable(Problem(0, 1, "limit", message, "split it over several decisions"))
 
 

@@ -3,7 +3,6 @@
 import os
 
 from ...source.nodes import Node
-from ...source.reader import read_data_file
 from ...source.suggest import suggest
 from .. import policies
 from ..compilation import Compilation
@@ -76,7 +75,7 @@ class Policies:
         if place == "url":
             return self._on_server(compilation, node, name, rule)
         text = (
-            policies.read_policy(compilation, self._folder, given)
+            policies.read_policy(self._folder, given)
             if place == "file"
             else PolicyText(name, str(given.value), given.place, given.span_at)
         )
@@ -98,8 +97,7 @@ class Policies:
         if node is None or not isinstance(node.value, str):
             return node and {key: item.plain() for key, item in self._fields.entries(node).items()}
         report = self._fields.report
-        errors, path = report.error_count, self._folder.find(node)
-        data = path and read_data_file(path, report, node.value)
+        errors, data = report.error_count, self._folder.data(node)
         if report.error_count == errors and not isinstance(data, dict):
             report.error(
                 node.span, "wrong-type", f"`{node.value}` must hold a mapping", "give its value a key"

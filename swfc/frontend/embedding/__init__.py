@@ -1,7 +1,7 @@
 """Embedding the local documents that a workflow names, so that its module stands alone."""
 
-import os
 from collections.abc import Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ from swfc_runtime.uris import is_remote
 
 from ...source.diagnostics import Report
 from ...source.nodes import Node
+from ...source.positions import Source
+from ...source.reader import read_data_file
 from .channels import embed_channel
 from .files import Files
 from .operations import check_parameters, embed_operation
@@ -22,19 +24,36 @@ class Folder:
     """The folder of one workflow; `path` is None for text that has none. None means an error was reported."""
 
     def __init__(self, path: Path | None, report: Report) -> None:
-        self._path = path
-        self._report = report
         self._files = Files(path, report)
         self._protos: dict[Path, Proto] = {}
+
+    def reporting_to(self, report: Report) -> "Folder":
+        """The same folder, which does not read again what this one has read."""
+        other = copy(self)
+        other._files, other._protos = self._files.reporting_to(report), {}
+        return other
+
+    def locate(self, uri: str) -> Path | None:
+        """Like `find`, but reports nothing."""
+        return self._files.locate(uri)
 
     def find(self, uri: Node, *, required: bool = True) -> Path | None:
         """A file that is not `required` draws only a warning if it is missing."""
         if required:
             return self._files.find(str(uri.value), uri.span)
-        trial = Report()
-        path = Files(self._path, trial).find(str(uri.value), uri.span)
-        self._report.add_as_warnings(trial)
+        path = self.reporting_to(trial := Report()).find(uri)
+        self._files.report.add_as_warnings(trial)
         return path
+
+    def source(self, uri: Node) -> Source | None:
+        """A text file."""
+        path = self.find(uri)
+        return self._files.source(path, uri.span) if path else None
+
+    def data(self, uri: Node) -> Any:
+        """A JSON or YAML file that needs no positions. The value means nothing if an error was reported."""
+        path = self.find(uri)
+        return read_data_file(path, self._files.report, self._files.name(path, uri.span)) if path else None
 
     def inline_schema(self, node: Node) -> EmbeddedSchema | None:
         return embed_schema(self._files, node, None)
@@ -63,13 +82,13 @@ class Folder:
     ) -> dict[str, Any]:
         """The `proto` of a gRPC call, which is checked against it. If `lenient`, a mismatch only warns."""
         path = self.find(uri, required=False)
-        if path is None or self._path is None:
+        if path is None:
             return {"missing": uri.value}
         if path not in self._protos:
-            self._protos[path] = Proto(path, Path(os.path.abspath(self._path)), uri, self._report)
-        trial = Report()
-        self._protos[path].check(service, method, arguments, computed, trial if lenient else self._report)
-        self._report.add_as_warnings(trial)
+            self._protos[path] = Proto(self._files, path, uri)
+        report, trial = self._files.report, Report()
+        self._protos[path].check(service, method, arguments, computed, trial if lenient else report)
+        report.add_as_warnings(trial)
         return self._protos[path].embedded
 
     def channel(self, uri: Node, call: Mapping[str, Node], computed: IsComputed) -> dict[str, Any] | None:

@@ -10,8 +10,8 @@ from ...source.diagnostics import Report
 from ...source.nodes import Node
 from ...source.suggest import choices, suggest
 from ..fields import entries_of
+from .documents import extracted
 from .files import Files, spot
-from .operations import extracted
 from .protos import IsComputed
 
 

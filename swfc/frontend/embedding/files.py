@@ -4,14 +4,17 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from ...source.diagnostics import Report
 from ...source.nodes import Node
-from ...source.positions import Span
-from ...source.reader import read_file
-from ...source.suggest import nearest
+from ...source.positions import Source, Span
+from ...source.reader import file_text, read_file
+from ...source.suggest import did_you_mean, nearest
 
 _LOCAL_SCHEME = re.compile(r"\A(file:(//(localhost(?=/))?)?|classpath:/*)", re.IGNORECASE)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
@@ -39,12 +42,27 @@ def spot(node: Node) -> Span:
     return node.place if isinstance(node.value, dict | list) else node.span
 
 
+@dataclass
+class _Known:
+    """Many tasks may name one large document, so no work on it is done twice."""
+
+    shown_folder: str | None = None
+    trees: dict[Path, tuple[Node | None, Report]] = field(default_factory=dict)
+    values: dict[Node, Any] = field(default_factory=dict)
+
+
 class Files:
     def __init__(self, folder: Path | None, report: Report) -> None:
         self.report = report
+        self.sound_schemas: set[tuple[Node, str]] = set()
+        """Those that were found to fit the metaschema of that dialect."""
         self._folder = None if folder is None else Path(os.path.abspath(folder))
-        self._trees: dict[Path, Node | None] = {}
-        self._shown_folder: str | None = None
+        self._known = _Known()
+
+    def reporting_to(self, report: Report) -> "Files":
+        other = copy(self)
+        other.report = report
+        return other
 
     def locate(self, uri: str, beside: Path | None = None) -> Path | None:
         """The file that a URI names, relative to the file `beside`, or else to the workflow."""
@@ -74,17 +92,33 @@ class Files:
         self.report.error(span, "missing-file", message, hint)
         return None
 
+    def name(self, path: Path, wanted_at: Span) -> str:
+        """Messages name a file the way that they name the workflow."""
+        if self._known.shown_folder is None:
+            # Only the workflow itself can have asked for the first file.
+            self._known.shown_folder = os.path.dirname(wanted_at.source.name)
+        return os.path.normpath(os.path.join(self._known.shown_folder, os.path.relpath(path, self._folder)))
+
+    def source(self, path: Path, wanted_at: Span) -> Source | None:
+        name = self.name(path, wanted_at)
+        text = file_text(path, self.report, name)
+        return None if text is None else Source(name, text)
+
     def read(self, path: Path, wanted_at: Span) -> Node | None:
-        """The file's tree, or None if it has mistakes. Messages name it the way they name the workflow."""
-        if path not in self._trees:
-            if self._shown_folder is None:
-                # Only the workflow itself can have asked for the first file.
-                self._shown_folder = os.path.dirname(wanted_at.source.name)
-            name = os.path.join(self._shown_folder, os.path.relpath(path, self._folder))
-            before = self.report.error_count
-            tree = read_file(path, self.report, os.path.normpath(name))
-            self._trees[path] = tree if self.report.error_count == before else None
-        return self._trees[path]
+        """The file's tree, or None if it has mistakes."""
+        if path not in self._known.trees:
+            own = Report()
+            self._known.trees[path] = read_file(path, own, self.name(path, wanted_at)), own
+        tree, own = self._known.trees[path]
+        for diagnostic in own.diagnostics:
+            self.report.add(diagnostic)
+        return None if own.error_count else tree
+
+    def plain(self, tree: Node) -> Any:
+        """Its value, which all callers share."""
+        if tree not in self._known.values:
+            self._known.values[tree] = tree.plain()
+        return self._known.values[tree]
 
 
 def _hint(written: str, start: Path) -> str:
@@ -95,5 +129,5 @@ def _hint(written: str, start: Path) -> str:
     parent, name = os.path.split(written)
     with suppress(OSError, ValueError):
         if similar := nearest(name, sorted(os.listdir(start / parent))):
-            return f"did you mean `{os.path.join(parent, similar)}`?"
+            return did_you_mean(os.path.join(parent, similar), written)
     return "a path starts from the folder of the file that it is written in"

@@ -12,9 +12,8 @@ from swfc_runtime.calls.grpc_protos import MOST_FILES, ProtoError, Unknown
 from ...source.diagnostics import Report
 from ...source.nodes import Node
 from ...source.positions import Source
-from ...source.reader import file_text
 from ...source.suggest import suggest
-from .files import spot
+from .files import Files, spot
 
 IsComputed = Callable[[Node], bool]
 
@@ -24,24 +23,23 @@ _PLACED = re.compile(r"(?:\./)?(.+?):(\d+):(\d+): (.*)")
 class Proto:
     """The files are embedded as text, so that a module is the same whether or not protoc is installed."""
 
-    def __init__(self, path: Path, folder: Path, uri: Node, report: Report) -> None:
-        self._path, self._folder, self._uri, self._report = path, folder, uri, report
+    def __init__(self, files: Files, path: Path, uri: Node) -> None:
+        self._files, self._path, self._uri, self._report = files, path, uri, files.report
         self._sources: dict[str, Source] = {}
         self._services: dict[str, Any] | None = None
         self.embedded: dict[str, Any] = {"missing": uri.value}
         if self._gather():
             # As lines, a file stays readable in the module, and a change to it makes a small diff.
-            files = {name: source.lines for name, source in self._sources.items()}
-            self.embedded = {"main": path.name, "files": files}
+            lines = {name: source.lines for name, source in self._sources.items()}
+            self.embedded = {"main": path.name, "files": lines}
             self._compile({name: source.text for name, source in self._sources.items()})
 
     def _gather(self) -> bool:
         wanted = [(self._path.name, self._path)]
         for name, path in wanted:
-            shown = self._shown(path)
-            if (text := file_text(path, self._report, shown)) is None:
+            if (source := self._files.source(path, self._uri.span)) is None:
                 return False
-            source = self._sources[name] = Source(shown, re.sub(r"\r\n?", "\n", text))
+            self._sources[name] = source
             for imported in grpc_protos.imports(source.text):
                 if any(imported == known for known, _ in wanted):
                     continue
@@ -62,10 +60,6 @@ class Proto:
     def _find(self, name: str) -> Path | None:
         """An import starts from a root that the file does not name."""
         return next((root / name for root in self._path.parents if os.path.isfile(root / name)), None)
-
-    def _shown(self, path: Path) -> str:
-        beside = os.path.dirname(self._uri.span.source.name)
-        return os.path.normpath(os.path.join(beside, os.path.relpath(path, self._folder)))
 
     def _compile(self, files: dict[str, str]) -> None:
         if not grpc_protos.is_installed():

@@ -116,7 +116,11 @@ class Linker:
 
     def _visit(self, schema: Any, node: Node, document: _Document) -> bool:
         """Check a schema, and queue its references. False if it is too broken to look inside."""
-        check_shape(schema, node, document.dialect, self._report)
+        sound, errors = self._files.sound_schemas, self._report.error_count
+        if (node, document.dialect) not in sound:
+            check_shape(schema, node, document.dialect, self._report)
+        if self._report.error_count == errors:
+            sound.add((node, document.dialect))
         if not isinstance(schema, dict | bool):
             return False
         try:

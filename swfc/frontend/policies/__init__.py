@@ -1,12 +1,10 @@
 """Policies in Rego and DMN, which a workflow of any language can call."""
 
-import os
 import re
 from dataclasses import replace
+from pathlib import PurePath
 
 from ...source.nodes import Node
-from ...source.positions import Source
-from ...source.reader import file_text
 from ..compilation import Compilation
 from ..embedding import Folder
 from .policy import Policy, PolicyText, Rule
@@ -36,21 +34,16 @@ def policy_file(compilation: Compilation, folder: Folder, reference: Node) -> Po
     """The policy that `names_policy` has found the node to name, or None if an error was reported."""
     found = _REFERENCE.fullmatch(str(reference.value))
     assert found is not None
-    text = read_policy(compilation, folder, replace(reference, value=found[1]))
+    text = read_policy(folder, replace(reference, value=found[1]))
     rule = Rule(found[3], reference.span) if found[3] else None
     return compile_policy(compilation, ENGINES[found[2].lower()], text, rule) if text else None
 
 
-def read_policy(compilation: Compilation, folder: Folder, file: Node) -> PolicyText | None:
-    if (path := folder.find(file)) is None:
+def read_policy(folder: Folder, file: Node) -> PolicyText | None:
+    if (source := folder.source(file)) is None:
         return None
-    # Messages name it the way that they name the workflow.
-    beside = os.path.dirname(file.span.source.name)
-    name = os.path.normpath(os.path.join(beside, re.sub(r"\A(file|classpath):(//)?", "", str(file.value))))
-    if (content := file_text(path, compilation.report, name)) is None:
-        return None
-    source = Source(name, content.replace("\r\n", "\n").replace("\r", "\n"))
-    return PolicyText(path.stem, source.text, file.span, lambda at, size: source.span(at, at + size))
+    name = PurePath(source.name).stem
+    return PolicyText(name, source.text, file.span, lambda at, size: source.span(at, at + size))
 
 
 def compile_policy(

@@ -47,6 +47,8 @@ class Xml:
         text = source.text.lstrip("\ufeff \t\r\n")
         self._skipped = len(source.text) - len(text)
         self._content = text.encode(errors="replace")
+        self._last_place = 0, 0
+        """A byte and its character. Each rule may have a mistake, so counting goes on from here."""
 
     def read(self) -> Element | None:
         parser = expat.ParserCreate("utf-8")
@@ -97,4 +99,7 @@ class Xml:
         return self._span(byte + len(piece[: offset - starts[at]].encode()), length)
 
     def _span(self, byte: int, length: int = 1) -> Span:
-        return self._source.span(self._skipped + len(self._content[:byte].decode(errors="ignore")), length)
+        start, character = self._last_place if self._last_place[0] <= byte else (0, 0)
+        character += len(self._content[start:byte].decode(errors="ignore"))
+        self._last_place = byte, character
+        return self._source.span(self._skipped + character, length)

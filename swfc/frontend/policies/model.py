@@ -1,5 +1,6 @@
 """A DMN model: its decisions, and how the FEEL of one of them finds its names."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -16,6 +17,9 @@ from .elements import Element, Xml
 T = TypeVar("T")
 
 GIVEN = Local("given")
+
+# `> 1,500`, `< 2,5` and `1,000`, outside strings. `1,2,3` is a fair list.
+_COMMA_IN_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*+"|([<>]=? ?-?[0-9]++,[0-9]++|\b[0-9]++,0[0-9]++)')
 
 
 def name_of(element: Element) -> str:
@@ -83,6 +87,10 @@ class Scope:
     def cell(self, element: Element | None, subject: Expr) -> feel.Cell:
         if element is None or not text_of(element):
             return feel.Cell()
+        if number := next(filter(None, _COMMA_IN_NUMBER.findall(text_of(element))), None):
+            message = f"FEEL reads `{number}` as two tests, since a number has no comma"
+            hint = "write it like `1500` or `2.5`, or put a space after the comma"
+            self.model.warning(element, "invalid-value", message, hint)
         return self._read(element, lambda lowering: lowering.cell(subject)) or feel.Cell()
 
     def source_of(self, name: str) -> Expr:

@@ -5,7 +5,7 @@ set of regions, kept as the bits of a number. One that depends on other input is
 """
 
 import datetime as dt
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 from functools import reduce
 from itertools import pairwise
@@ -20,30 +20,39 @@ _NULL = 1
 
 
 def overlaps(
-    columns: Sequence[tuple[str, Cell]], rules: Sequence[Sequence[Cell]], clash: Callable[[int, int], bool]
+    columns: Sequence[tuple[str, Cell]], rules: Sequence[Sequence[Cell]], outcomes: Sequence[Hashable]
 ) -> Iterator[tuple[int, int]]:
-    """Each rule after the first that it overlaps and clashes with. A column is a type and its values."""
-    meets = [(1 << later) - 1 for later in range(len(rules))]
+    """Each rule after the first that it overlaps with another outcome. None is an unknown outcome.
+
+    A column is a type and its values.
+    """
+    alike = _rules_by(outcomes)
+    meets = [
+        0 if outcome is None else (1 << later) - 1 & ~alike[outcome] & ~alike.get(None, 0)
+        for later, outcome in enumerate(outcomes)
+    ]
     for at, (kind, allowed) in enumerate(columns):
         cells = [rule[at] for rule in rules]
         regions = _Regions([allowed, *cells], is_whole=kind in ("integer", "long"))
         possible = regions.of(allowed) or regions.of(Cell())
         sets = [regions.of(cell) & possible for cell in cells]
-        rules_of: dict[int, int] = {}
-        for number, found in enumerate(sets):
-            rules_of[found] = rules_of.get(found, 0) | 1 << number
+        rules_of = _rules_by(sets)
         meeting = {
             one: reduce(or_, (numbers for other, numbers in rules_of.items() if one & other), 0)
             for one in rules_of
         }
         meets = [numbers & meeting[found] for numbers, found in zip(meets, sets, strict=True)]
     for later, numbers in enumerate(meets):
-        while numbers:
-            earlier = (numbers & -numbers).bit_length() - 1
-            if clash(earlier, later):
-                yield earlier, later
-                break
-            numbers &= numbers - 1
+        if numbers:
+            yield (numbers & -numbers).bit_length() - 1, later
+
+
+def _rules_by(keys: Sequence[Any]) -> dict[Any, int]:
+    """For each key, the positions that have it, as bits."""
+    found: dict[Any, int] = {}
+    for number, key in enumerate(keys):
+        found[key] = found.get(key, 0) | 1 << number
+    return found
 
 
 class _Regions:

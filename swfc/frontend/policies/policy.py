@@ -7,7 +7,7 @@ from ...expressions.tree import Expr, Literal, Object
 from ...ir import nodes as ir
 from ...source.diagnostics import Report
 from ...source.positions import Span
-from ...source.suggest import nearest
+from ...source.suggest import nearest, unseen_difference
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Policy:
         if (given := _field_names(input)) is not None:
             spare = [name for name in given if name not in self.reads]
             for name in (name for name in self.reads if name not in given):
-                close = nearest(name, spare)
-                hint = (
-                    f"rename `{close}`" if close else "pass it or, if it is meant as text, put it in quotes"
-                )
+                hint = "pass it or, if it is meant as text, put it in quotes"
+                if close := nearest(name, spare):
+                    unseen = unseen_difference(name, close)
+                    hint = f"rename `{close}`{unseen and '.'}{unseen}"
                 message = f"the policy reads `{name}`, which is not given"
                 self.report.warning(span, "missing-policy-input", message, hint)
         return self.call(input)

@@ -8,6 +8,8 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
+from swfc_runtime.errors import Fault
+
 from ...expressions.tree import Expr, Literal
 from ...ir import build
 from ...source.diagnostics import Report
@@ -68,7 +70,12 @@ def _has_builtins(policy: dict[str, Any], source: PolicyText, report: Report) ->
     from swfc_runtime.policies.rego_builtins import BUILTINS
     from swfc_runtime.policies.rego_wasm import pool
 
-    needed = pool(policy["wasm"], policy.get("data", "{}")).builtins()
+    try:
+        needed = pool(policy["wasm"], policy.get("data", "{}")).builtins()
+    except Fault as fault:
+        hint = "its data must fit in 1 GiB, and `ulimit -v` must leave over 4 GiB of address space for it"
+        report.error(source.named_at, "limit", fault.problem["detail"], hint)
+        return False
     missing = sorted(name for name in needed if name not in BUILTINS)
     for name in missing:
         use = re.search(rf"(?m)^[^#\n]*?(?<![\w.])({re.escape(name)})\(", source.text)
@@ -82,11 +89,15 @@ def _report(errors: list[dict[str, Any]], source: PolicyText, report: Report) ->
     lines = source.text.split("\n")
     seen = set()
     for error in errors:
-        place, span = error.get("location") or {}, source.named_at
+        place, span, there = error.get("location") or {}, source.named_at, ""
         if row := min(place.get("row", 0), len(source.text.rstrip().split("\n"))):
             before = lines[row - 1].encode()[: max(place.get("col", 1) - 1, 0)].decode(errors="ignore")
             span = source.span(sum(len(line) + 1 for line in lines[: row - 1]) + len(before), 1)
+            there = lines[row - 1][len(before) :][:1]
         if span not in seen:
             seen.add(span)
             message = " ".join(error["message"].split())
-            report.error(span, "invalid-rego", message, f"`opa` calls this a {error.get('code', 'failure')}")
+            hint = f"`opa` calls this a {error.get('code', 'failure')}"
+            if message == "illegal token" and not there.isascii():
+                hint = f"Rego allows U+{ord(there):04X} only in strings and comments"
+            report.error(span, "invalid-rego", message, hint)

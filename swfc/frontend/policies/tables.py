@@ -60,6 +60,11 @@ class _Rule:
     outputs: list[Expr]
 
 
+def _outcome(rule: _Rule) -> str | None:
+    value = value_of(build.array(rule.outputs))
+    return None if value is VARIES else repr(runtime.plain(value))
+
+
 class Table:
     def __init__(self, scope: Scope, element: Element) -> None:
         self._scope = scope
@@ -150,17 +155,9 @@ class Table:
     def _check_overlap(self, rules: list[_Rule]) -> None:
         if self.hit_policy not in ("UNIQUE", "ANY"):
             return
-        results = [
-            runtime.plain(value) if (value := value_of(build.array(rule.outputs))) is not VARIES else None
-            for rule in rules
-        ]
+        outcomes = [rule.number if self.hit_policy == "UNIQUE" else _outcome(rule) for rule in rules]
         columns = [(column.type, column.allowed) for column in self._columns]
-
-        def clash(one: int, other: int) -> bool:
-            known = results[one] is not None and results[other] is not None
-            return self.hit_policy == "UNIQUE" or (known and results[one] != results[other])
-
-        found = overlaps(columns, [rule.cells for rule in rules], clash)
+        found = overlaps(columns, [rule.cells for rule in rules], outcomes)
         for _, (earlier, later) in zip(range(_MOST_WARNINGS), found, strict=False):
             message = f"rules {earlier + 1} and {later + 1} of `{self._name}` overlap"
             message += ", with different outputs" if self.hit_policy == "ANY" else ""

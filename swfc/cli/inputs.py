@@ -5,16 +5,25 @@ import re
 import sys
 import traceback
 from dataclasses import replace
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import click
 
+from ..frontend.neighbours import SUFFIXES
 from ..source.diagnostics import Report
 from ..source.limits import MAX_DATA_BYTES
 from ..source.reader import file_text, read_data, read_data_file
 from .sources import show
+
+_RECORD = re.compile(
+    r"""^[ \t]*+[\[-](?s:.*)                  # a list, which takes the rest of the file
+      | ^\{[ \t]*+\n(?s:.*?)(?:^\}.*|\Z)      # an object as jq prints it
+      | ^[ \t]*+[^\s\#].*                     # any other line but a comment""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def data(option: str, value: str) -> Any:
@@ -28,7 +37,7 @@ def data(option: str, value: str) -> Any:
         return _checked(read_data(text, "<stdin>", report), report)
     if value.startswith("@"):
         return _checked(read_data_file(Path(value[1:]), report), report)
-    if value.endswith((".json", ".yaml", ".yml")) and not any(mark in value for mark in ": \n"):
+    if value.lower().endswith(SUFFIXES) and not any(mark in value for mark in ": \n"):
         hint = f"write @{value} to read that file, or put it in double quotes to pass it as text"
         raise click.BadParameter(hint, param_hint=option)
     return _checked(read_data(value, option, report), report)
@@ -45,57 +54,47 @@ def secrets(path: Path) -> dict[str, Any]:
 
 
 def events(path: Path) -> list[Any]:
+    """One on each line, each laid out over several, or all in one list."""
     report = Report()
     text = _checked(file_text(path, report, str(path), MAX_DATA_BYTES), report)
     found = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    line, counted = 1, 0
+    for record in _RECORD.finditer(text):
+        line, counted = line + text.count("\n", counted, record.start()), record.start()
         own = Report()
-        event = read_data(line, str(path), own)
+        value = read_data(record[0], str(path), own)
         for diagnostic in own.diagnostics:
-            report.add(replace(diagnostic, line=number))
-        if not own.error_count and not (isinstance(event, dict) and isinstance(event.get("type"), str)):
-            problem = (
-                f"line {number} of {path} is not a CloudEvent: each line must be an object with a `type`"
-            )
-            raise click.BadParameter(problem, param_hint="--events")
+            report.add(replace(diagnostic, line=line + diagnostic.line - 1))
         if own.error_count:
             show(report.diagnostics)
-            raise click.BadParameter(
-                f"{path} must hold one whole CloudEvent on each line", param_hint="--events"
-            )
-        found.append(event)
+            problem = f"{path} must hold one whole CloudEvent on each line, or one list of them"
+            raise click.BadParameter(problem, param_hint="--events")
+        for number, event in enumerate(value if isinstance(value, list) else [value], 1):
+            if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
+                where = f"item {number} of the list on line" if isinstance(value, list) else "line"
+                problem = f"{where} {line} of {path} is not a CloudEvent: it must be an object with a `type`"
+                raise click.BadParameter(problem, param_hint="--events")
+            found.append(event)
     show(report.diagnostics)
-    return found
-
-
-def base_urls(values: tuple[str, ...]) -> dict[str, str]:
-    found = {}
-    for value in values:
-        if (parts := re.fullmatch(r"(?:(.+?)=)??(https?://\S+)", value)) is None:
-            raise click.BadParameter(
-                f"{value!r} has no address that starts with http:// or https://", param_hint="--base-url"
-            )
-        found[parts[1] or ""] = parts[2]
     return found
 
 
 def functions(path: Path) -> ModuleType:
     """The file as a module. Like a script, it can import what lies beside it."""
     name = "swfc_bound_functions"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
+    loader = SourceFileLoader(name, str(path.absolute()))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    if spec is None or path.suffix.lower() != ".py":
         raise click.BadParameter(f"{path} is not a Python file", param_hint="--bind")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))
     try:
-        spec.loader.exec_module(module)
-    except Exception as error:
+        loader.exec_module(module)
+    except (Exception, SystemExit) as error:
         lines = [
             frame.lineno
             for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename == spec.origin
+            if frame.filename == loader.path
         ]
         where = f"{path}:{lines[-1]}" if lines else str(path)
         raise click.BadParameter(f"{where}: {type(error).__name__}: {error}", param_hint="--bind") from error

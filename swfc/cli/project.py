@@ -46,7 +46,9 @@ class Project:
             by_pattern = iglob(written, root_dir=self.file.parent, recursive=True)
             matches = [written] if self.path(written).exists() else sorted(by_pattern)
             if not matches:
-                raise click.UsageError(f"{self.file}: nothing matches the source `{written}`")
+                # In TOML's double quotes, the `\t` of `flows\triage.yaml` is a tab.
+                hint = ": separate folders with `/`" if "\\" in repr(written) else ""
+                raise click.UsageError(f"{self.file}: nothing matches the source `{written}`{hint}")
             found += map(self.path, matches)
         return found
 
@@ -67,6 +69,8 @@ def _nearest() -> Project:
             continue
         try:
             document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise click.UsageError(f"cannot read {file}: save it with the encoding UTF-8") from None
         except (OSError, ValueError) as error:
             raise click.UsageError(f"cannot read {file}: {error}") from None
         match document:

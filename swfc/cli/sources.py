@@ -46,7 +46,7 @@ ignore = click.option(
     metavar="CODE",
     multiple=True,
     callback=lambda context, option, given: (*given, *project().ignore),
-    help="Leave out the warnings with this code.",
+    help="Leave out the warnings with this code. May be repeated.",
 )
 strict = click.option(
     "--strict/--no-strict",
@@ -68,13 +68,13 @@ def check_all(paths: Iterable[Path], options: Options) -> tuple[dict[Path, Check
         check_codes(options.ignore)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    results: dict[Path, tuple[Path, Checked | CompileError]] = {}
+    results: dict[str, tuple[Path, Checked | CompileError]] = {}
     for path in paths:
         found = list(_workflows_in(path, options)) if path.is_dir() else [(path, _checked(path, options))]
         if not found:
             raise click.UsageError(f"there is no workflow in the folder {path}")
         for file, result in found:
-            results.setdefault(file.resolve(), (file, result))
+            results.setdefault(os.path.realpath(file), (file, result))
     good = {file: result for file, result in results.values() if isinstance(result, Checked)}
     return good, list(dict.fromkeys(each for _, result in results.values() for each in result.diagnostics))
 
@@ -121,7 +121,12 @@ def _checked(path: Path, options: Options) -> Checked | CompileError:
 
 def _workflows_in(folder: Path, options: Options) -> Iterator[tuple[Path, Checked | CompileError]]:
     """Schemas, documents and sample data lie among workflows, and are passed over."""
-    for parent, folders, names in os.walk(folder):
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_private(Path(parent, name)))
         for path in (Path(parent, name) for name in sorted(names)):
             if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):

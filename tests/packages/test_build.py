@@ -27,7 +27,7 @@ from swfc.compiler import Options, check_text, compile_text
 from swfc_runtime import calls, compatibility, v1
 from swfc_runtime.loading import import_text, modules_of, source_of, workflows_of
 from swfc_runtime.testing import ScriptedHost
-from tests.mock_server import Reply, mock_server
+from tests.mock_server import Reply, mock_server, refusing_url
 from tests.servers import program
 from tests.workflows import event, source
 
@@ -307,6 +307,13 @@ def test_the_command_of_a_package_sets_how_calls_are_made():
         done = run_without([], "--base-url", f"f={server.url}", "--call-timeout", "0.05")
         assert (done.returncode, "errors/timeout" in done.stderr) == (1, True)
         assert "expected one of f" in run_without([], "--base-url", f"g={server.url}").stderr
+
+
+def test_the_command_of_a_package_asks_the_catalog_that_it_is_given():
+    standalone(task("{call: asyncapi, with: {operation: 'file://billing.yaml#send'}}"))
+    assert "use --catalog HOST:PORT" in run_without([]).stderr
+    with refusing_url() as url:
+        assert "errors/communication" in run_without([], "--catalog", url.removeprefix("http://")).stderr
 
 
 def test_a_library_that_runs_as_a_process_is_declared_too():

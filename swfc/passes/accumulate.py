@@ -19,10 +19,10 @@ from ..expressions.tree import Expr, Local
 from ..ir import nodes as ir
 from ..ir.build import ACCUMULATOR
 from ..ir.traverse import map_blocks, map_bodies, statements, substitute
-from .failing import goes_backwards
-from .forward import Forward
-from .liveness import Liveness
-from .ownership import STALE, Escapes, Held, Ownership, Places, growing
+from .analysis.failing import goes_backwards
+from .analysis.forward import Forward
+from .analysis.liveness import Liveness
+from .analysis.ownership import STALE, Escapes, Held, Ownership, Places, growing
 
 _FIRST_SERIAL = -5_000_000
 _MOST_ACCUMULATORS = 16

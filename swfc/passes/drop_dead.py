@@ -7,7 +7,7 @@ return %total
 
 from ..ir import nodes as ir
 from ..ir.traverse import map_bodies, map_statements
-from .liveness import Liveness
+from .analysis.liveness import Liveness
 
 
 def drop_dead(module: ir.Module) -> ir.Module:

@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from ..expressions.tree import Constant, Expr, Intrinsic, Literal, Local
 from ..ir import nodes as ir
 from ..ir.traverse import map_bodies, nodes
-from .failing import disturbs
-from .forward import Forward, noting
-from .inference import infer
-from .shapes import ANY, Shape, either, of_schema
+from .analysis.failing import disturbs
+from .analysis.forward import Forward, noting
+from .analysis.inference import infer
+from .analysis.shapes import ANY, Shape, either, of_schema
 
 Facts = dict[Local, Shape]
 

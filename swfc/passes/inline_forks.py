@@ -16,7 +16,7 @@ from ..expressions.tree import Array, Expr, Local
 from ..ir import nodes as ir
 from ..ir.build import DATA
 from ..ir.traverse import expressions, free_variables, map_blocks, map_bodies, statements, substitute, targets
-from .failing import disturbs
+from .analysis.failing import disturbs
 
 _FIRST_SERIAL = -2_000_000
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from ..expressions.tree import Assign, Call, Define, Expr, Index, Literal, Local
 from ..ir import nodes as ir
 from ..ir.traverse import expressions, map_blocks, map_bodies, nodes, statements, substitute, targets
-from .failing import disturbs
-from .liveness import Liveness, variables
+from .analysis.failing import disturbs
+from .analysis.liveness import Liveness, variables
 
 
 def mark_records(module: ir.Module) -> ir.Module:

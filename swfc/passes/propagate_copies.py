@@ -9,8 +9,8 @@ from dataclasses import replace
 from ..expressions.tree import Expr, Local, rewrite
 from ..ir import nodes as ir
 from ..ir.traverse import map_bodies
-from .failing import mostly_computes
-from .forward import Forward, noting
+from .analysis.failing import mostly_computes
+from .analysis.forward import Forward, noting
 
 Facts = dict[Local, Local]
 

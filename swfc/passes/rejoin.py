@@ -12,8 +12,8 @@ from ..expressions.tree import Expr, Local
 from ..ir import nodes as ir
 from ..ir.build import record
 from ..ir.traverse import map_blocks, map_bodies
-from .failing import cannot_fail
-from .liveness import Liveness, variables
+from .analysis.failing import cannot_fail
+from .analysis.liveness import Liveness, variables
 
 _MOST_JOINED = 100
 

@@ -19,10 +19,12 @@ from ..expressions.analysis import is_single
 from ..expressions.tree import Expr, Local
 from ..ir import nodes as ir
 from ..ir.traverse import blocks, expressions, map_blocks, map_bodies, map_expressions, targets
-from .failing import cannot_fail, disturbs, goes_backwards
+from .analysis.failing import cannot_fail, disturbs, goes_backwards
 
 _FIRST_SERIAL = -4_000_000
 _NEARBY = 24
+_DEEPEST = 16
+"""How far down an expression or a path is followed, so that a long chain takes linear time."""
 _WITH_PATHS = ("path", "paths", "del", "pick")
 
 Path = tuple[Local | str | tuple[str], ...]
@@ -158,15 +160,15 @@ class _Sharer:
         return self._summaries[id(stmt)]
 
 
-def _path(expr: Expr) -> Path | None:
+def _path(expr: Expr, depth: int = 0) -> Path | None:
     match expr:
         case Local():
             return (expr,)
-        case t.Index(target, t.Literal(str(name))):
-            path = _path(target)
+        case t.Index(target, t.Literal(str(name))) if depth < _DEEPEST:
+            path = _path(target, depth + 1)
             return (*path, name) if path and _fields(path) == path else None
         case t.Binary("//", t.Index() as read, t.Literal(str() | int() | float() as default)):
-            path = _path(read)
+            path = _path(read, depth)
             return (*path, (json.dumps(default),)) if path else None
     return None
 
@@ -188,12 +190,18 @@ def _keeps_its_form(expr: Expr) -> bool:
     return isinstance(expr, t.Assign | t.Define) or (isinstance(expr, t.Call) and expr.name in _WITH_PATHS)
 
 
-def _reads(expr: Expr) -> Iterator[tuple[Path, Expr]]:
-    if not _keeps_its_form(expr):
-        for child in t.children(expr):
-            yield from _reads(child)
-        if (path := _path(expr)) and len(path) > 1:
-            yield path, expr
+def _reads(expr: Expr) -> list[tuple[Path, Expr]]:
+    found: list[tuple[Path, Expr]] = []
+
+    def visit(node: Expr) -> None:
+        if not _keeps_its_form(node):
+            for child in t.children(node):
+                visit(child)
+            if (path := _path(node)) and len(path) > 1:
+                found.append((path, node))
+
+    visit(expr)
+    return found
 
 
 def _sharing(expr: Expr, known: _Known) -> Expr:
@@ -206,31 +214,32 @@ def _sharing(expr: Expr, known: _Known) -> Expr:
     return t.rewrite(expr, holder) if known.held else expr
 
 
-def _in_order(expr: Expr) -> Iterator[Path | None]:
+def _in_order(expr: Expr, depth: int = 0) -> Iterator[Path | None]:
     """The reads that it is sure to make, in their order, with None wherever something else may fail."""
     if cannot_fail(expr):
         return
     if (path := _path(expr)) is not None:
         yield _fields(path)
         return
-    parts: list[Expr] = []
+    if depth < _DEEPEST and all(map(is_single, parts := _first_parts(expr))):
+        for part in parts:
+            yield from _in_order(part, depth + 1)
+    yield None
+
+
+def _first_parts(expr: Expr) -> list[Expr]:
+    """Those that are evaluated whatever happens, before its own work."""
     match expr:
         case (
             t.Binary("and" | "or" | "//", first, _)
             | t.If(first)
             | t.Not(first)
             | t.Intrinsic("runs_if", (first,))
+            | t.Pipe(first, t.Call("map" | "length" | "add" | "floor" | "ceil") | t.Pipe(t.Call("map")))
         ):
-            parts = [first]
-        case t.Pipe(first, t.Call("map" | "length" | "add" | "floor" | "ceil")) | t.Pipe(
-            first, t.Pipe(t.Call("map"))
-        ):
-            parts = [first]
+            return [first]
         case t.Binary() | t.Text() | t.Array():
-            parts = t.children(expr)
+            return t.children(expr)
         case t.Object(entries) if all(isinstance(key, t.Literal) for key, _ in entries):
-            parts = t.children(expr)
-    if all(map(is_single, parts)):
-        for part in parts:
-            yield from _in_order(part)
-    yield None
+            return t.children(expr)
+    return []

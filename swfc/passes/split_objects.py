@@ -14,10 +14,10 @@ from ..expressions.paths import field_name
 from ..expressions.tree import Expr, Local
 from ..ir import nodes as ir
 from ..ir.traverse import map_bodies, statements, targets
-from .failing import cannot_fail, mostly_computes
-from .forward import Forward, noting
-from .liveness import variables
-from .shapes import Key, kind_of
+from .analysis.failing import cannot_fail, mostly_computes
+from .analysis.forward import Forward, noting
+from .analysis.liveness import variables
+from .analysis.shapes import Key, kind_of
 
 _MOST_FIELDS = 32
 _DEEPEST = 3

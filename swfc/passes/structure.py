@@ -20,7 +20,7 @@ from ..expressions.tree import Binary, Literal, Local
 from ..ir import nodes as ir
 from ..ir.nodes import Block, Goto, Label
 from ..ir.traverse import blocks, goes_on, gotos, map_blocks, map_bodies, map_statements, statements
-from .graphs import cycles, dominators, predecessors, reachable, topological
+from .analysis.graphs import cycles, dominators, predecessors, reachable, topological
 
 Parts = dict[Label, Block]
 """Code cut at its labels. The first part is the way in, and each ends in a jump of some kind."""

@@ -15,7 +15,7 @@ from ..expressions.paths import as_setpath
 from ..expressions.tree import Expr, Local
 from ..ir import nodes as ir
 from ..ir.traverse import map_blocks, map_bodies
-from .liveness import variables
+from .analysis.liveness import variables
 
 _FIRST_SERIAL = -3_000_000
 

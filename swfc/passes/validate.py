@@ -3,7 +3,7 @@
 from ..ir import nodes as ir
 from ..ir.traverse import functions, goes_on, gotos, nodes, statements
 from ..source.diagnostics import Report
-from .graphs import cycles, reachable
+from .analysis.graphs import cycles, reachable
 
 _OUTSIDE = -1
 

@@ -1,11 +1,11 @@
 """What evaluating an expression can do besides giving its value."""
 
-from ..expressions import tree as t
-from ..expressions.paths import field_name
-from ..expressions.tree import Expr
-from ..ir import nodes as ir
-from ..ir.build import FLOW
-from ..ir.traverse import nodes, statements
+from ...expressions import tree as t
+from ...expressions.paths import field_name
+from ...expressions.tree import Expr
+from ...ir import nodes as ir
+from ...ir.build import FLOW
+from ...ir.traverse import nodes, statements
 from .shapes import NUMBERS, kind_of
 
 _SCALARS = NUMBERS | {"null", "boolean", "string"}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..expressions import tree as t
-from ..expressions.tree import Expr
+from ...expressions import tree as t
+from ...expressions.tree import Expr
 
 NUMBERS: frozenset[str | None] = frozenset({"integer", "number"})
 

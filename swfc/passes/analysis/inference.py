@@ -8,12 +8,12 @@ from typing import Any
 
 from swfc_runtime import jq
 
-from ..expressions import tree as t
-from ..expressions.analysis import is_single, reads_input, signature
-from ..expressions.jq.builtins import OF_VALUES
-from ..expressions.paths import field_name
-from ..expressions.tree import Expr
-from ..ir import nodes as ir
+from ...expressions import tree as t
+from ...expressions.analysis import is_single, reads_input, signature
+from ...expressions.jq.builtins import OF_VALUES
+from ...expressions.paths import field_name
+from ...expressions.tree import Expr
+from ...ir import nodes as ir
 from . import shapes
 from .failing import cannot_fail
 from .shapes import ANY, NUMBERS, Key, Shape, array_of, either, object_of

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from ..expressions.tree import Expr, Local, walk
-from ..ir import nodes as ir
+from ...expressions.tree import Expr, Local, walk
+from ...ir import nodes as ir
 from .failing import cannot_fail
 
 Live = frozenset[Local]

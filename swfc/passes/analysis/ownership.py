@@ -7,11 +7,11 @@ where in it the accumulator's own container may be, and by how many additions ol
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from ..expressions import tree as t
-from ..expressions.analysis import is_single, reads_input
-from ..expressions.paths import as_setpath, field_name
-from ..expressions.tree import Expr, Local
-from ..ir import nodes as ir
+from ...expressions import tree as t
+from ...expressions.analysis import is_single, reads_input
+from ...expressions.paths import as_setpath, field_name
+from ...expressions.tree import Expr, Local
+from ...ir import nodes as ir
 from .failing import cannot_fail
 from .liveness import variables
 from .shapes import kind_of

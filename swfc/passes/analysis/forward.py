@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from ..expressions.tree import Expr, Index, Local, children
-from ..ir import nodes as ir
+from ...expressions.tree import Expr, Index, Local, children
+from ...ir import nodes as ir
 from .failing import cannot_fail, disturbs
 
 Fact = TypeVar("Fact")

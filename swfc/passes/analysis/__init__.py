@@ -1,0 +1,1 @@
+"""What the passes find out about code. Nothing here is a pass."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import runpy
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
@@ -21,6 +22,7 @@ from .hosts.memory import MemoryHost
 from .loading import modules_of, workflows_of
 from .running import python_spelling
 
+_VISIBLE = re.compile(r"\S")
 _EPILOG = """\
 Exits with 0 if it completes, 1 if it faults, 2 on wrong usage, and 3 if it
 waits for an event that cannot come.
@@ -96,7 +98,7 @@ def _parser(package: ModuleType) -> ArgumentParser:
     add("workflow", "WORKFLOW", workflow, "one of: %(choices)s", choices=package.WORKFLOWS)
     add("--input", "DATA", _data, "JSON text, @FILE, or - for standard input", default={})
     add("--context", "DATA", _data, "what the context starts as, given like the input")
-    add("--events", "FILE", _events, "CloudEvents, one a line, all there from the start", action="append")
+    add("--events", "FILE", _events, "CloudEvents, one a line or in one list", action="append")
     add("--bind", "FILE.py", Path, "your own functions, found by name", action="append")
     add("--secrets", "FILE", _secrets, "a JSON object of secrets", action="append")
     parser.add_argument("--allow-run", action="store_true", help="let workflows start processes")
@@ -137,12 +139,19 @@ def _secrets(path: str) -> Json:
 
 
 def _events(path: str) -> list[Json]:
-    events = []
-    for number, line in enumerate(_text(path).split("\n"), 1):
-        if line.strip():
-            events.append(event := _json(line, where := f"line {number} of {path}"))
-            if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
-                raise ValueError(f"{where} is not a CloudEvent: it must be an object with a `type`")
+    """One after another, however they are laid out, or in one list."""
+    text, events, end = _text(path), [], 0
+    while start := _VISIBLE.search(text, end):
+        try:
+            value, end = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{path} cannot be read as JSON: {error}") from None
+        events += value if isinstance(value, list) else [value]
+    for number, event in enumerate(events, 1):
+        if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
+            raise ValueError(
+                f"item {number} of {path} is not a CloudEvent: it must be an object with a `type`"
+            )
     return events
 
 
@@ -156,7 +165,7 @@ def _text(path: str | None) -> str:
 
 def _json(text: str, where: str) -> Json:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_json)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where} cannot be read as JSON: {error}") from None
 
@@ -174,6 +183,9 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
     return found
 
 
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_not_json)
+
+
 def _functions(path: Path, parser: ArgumentParser) -> dict[str, Any]:
     """Like a script, the file can import what lies beside it."""
     if not path.is_file():
@@ -181,5 +193,5 @@ def _functions(path: Path, parser: ArgumentParser) -> dict[str, Any]:
     sys.path.append(str(path.resolve().parent))
     try:
         return runpy.run_path(str(path))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         parser.error(f"argument --bind: {path}: {type(error).__name__}: {error}")

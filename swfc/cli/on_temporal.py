@@ -15,6 +15,7 @@ from swfc_runtime.errors import Fault
 from swfc_runtime.extras import require
 from swfc_runtime.stores.errors import Conflict, EngineError, NotFound, Rejected, StoreError
 
+from .on_store import start
 from .request import RunRequest
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ async def reaching(address: str) -> AsyncIterator["Client"]:
 async def run_on_temporal(request: RunRequest, address: str, run_id: str | None) -> Any:
     async with reaching(address) as client:
         from swfc_runtime.hosts.temporal import Service, TemporalEngine
+        from swfc_runtime.hosts.temporal.runs import emitted
 
         chosen = f"{request.program.name[:100]}-{uuid.uuid4()}" if run_id is None else run_id
         tasks = _Tasks(request.on_task) if request.on_task else None
@@ -68,16 +70,10 @@ async def run_on_temporal(request: RunRequest, address: str, run_id: str | None)
         queue = f"swfc-run-{sha256(chosen.encode(errors='replace')).hexdigest()[:16]}"
         engine = TemporalEngine(client, service, task_queue=queue, grace=0)
         replays = run_id is not None and await _pick_up(engine, run_id)
-        try:
-            await engine.start(
-                service.codes[0].module,
-                request.input,
-                id=chosen,
-                context=request.context,
-                events=request.events,
-            )
-        except Rejected as error:
-            raise click.UsageError(str(error)) from None
+        if replays and request.on_emit is not None:
+            async for event in emitted(client, chosen):
+                request.on_emit(event)
+        await start(engine, service.codes[0].module, request, chosen)
         if run_id is None:
             click.echo(f"Started the run {chosen}", err=True)
         async with engine:

@@ -30,7 +30,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
     "--input", metavar="DATA", default="{}", help="JSON or YAML text, @FILE, or - for standard input."
 )
 @click.option("--context", metavar="DATA", help="What the context starts as, given like the input.")
-@calling.one_file("--events", help="CloudEvents, one a line, all there from the start.")
+@calling.one_file("--events", help="CloudEvents, one a line or in one list, all there from the start.")
 @click.option("--record", type=_NEW_FILE, help="Write what happened here, as JSON.")
 @calling.options
 @calling.bus

@@ -12,11 +12,10 @@ from swfc_runtime.engine import EngineError
 from swfc_runtime.errors import Fault
 from swfc_runtime.extras import require
 
-from ..compiler import Options
-from . import calling
+from ..compiler import Checked
+from . import calling, served
 from .project import project
-from .sources import FILE, check_all, dialect, ignore, optimisation, show_and_stop_on_errors
-from .worker import _package
+from .sources import FILE, dialect, ignore, optimisation
 
 if TYPE_CHECKING:
     from ..server import Server
@@ -24,20 +23,23 @@ if TYPE_CHECKING:
 
 _PORT = click.IntRange(0, 65535)
 _COUNT = click.IntRange(1)
-_AS_THEY_ARE = ("store", "temporal", "task_queue", "bus", "uploads", "dialect")
+_AS_THEY_ARE = ("store", "bus", "uploads", "dialect")
+_FOR_TEMPORAL = ("temporal", "task_queue", "activity_queue", "heartbeat_timeout")
 _LIMITS = ("body_limit", "concurrency", "queue_size")
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("sources", metavar="[SRC]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--store", metavar="FILE.db|URL", help="Keep runs and uploads here, and not in memory.")
-@click.option("--port", type=_PORT, default=8080, metavar="N", help="0 takes a free one.")
+@click.command()
+@served.sources
+@click.option("--store", metavar="STORE", help="Keep runs and uploads in this SQLite file, or at this URL.")
+@click.option("--port", type=_PORT, default=8080, metavar="PORT", help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token.")
 @click.option("--token-file", type=FILE, help="Holds the token that callers must send. Or set SWFC_TOKEN.")
 @click.option("--allow-host", metavar="NAME", multiple=True, help="A name that callers know the server by.")
-@click.option("--grpc-port", type=_PORT, metavar="N", help="Serve EventMesh's gRPC Execute here.")
+@click.option("--grpc-port", type=_PORT, metavar="PORT", help="Serve EventMesh's gRPC Execute here.")
 @click.option("--temporal", metavar="HOST:PORT", help="Run workflows on this Temporal server.")
-@click.option("--task-queue", metavar="NAME", default="swfc", help="The queue on Temporal.")
+@served.task_queue
+@served.activity_queue
+@served.heartbeat_timeout
 @calling.bus
 @calling.options
 @click.option("--grant", metavar="WORKFLOW=SECRET", multiple=True, help="Let an upload have a secret.")
@@ -51,12 +53,7 @@ _LIMITS = ("body_limit", "concurrency", "queue_size")
 )
 @click.option("--concurrency", type=_COUNT, default=100, metavar="N", help="Runs that work at once.")
 @click.option("--queue-size", type=_COUNT, default=10_000, metavar="N", help="Runs that wait to start.")
-@click.option(
-    "--log-level",
-    type=click.Choice(["debug", "info", "warning", "error"]),
-    default="info",
-    help="With debug, each request is logged.",
-)
+@served.log_level
 @dialect
 @ignore
 @optimisation
@@ -69,6 +66,8 @@ def serve(**options: Any) -> None:
     \b
     Example:
       swfc serve workflows/ --store runs.db --port 8080
+      swfc serve workflows/ --store postgresql://swfc@db/runs --bind functions.py
+      swfc serve workflows/ --temporal localhost:7233 --no-uploads
     """
     # Imported here, since `swfc --help` loads every command.
     from ..server import logs, process
@@ -107,12 +106,12 @@ def _server(options: dict[str, Any]) -> "Server":
         return Server(
             *_sources(options),
             token=token,
-            hosts=(*options["allow_host"], options["host"]),
+            allow_hosts=(*options["allow_host"], options["host"]),
             functions=given["functions"],
-            secrets=given["secrets"] or {},
-            calls=given["settings"],
+            secrets=given["secrets"],
+            settings=given["settings"],
             grants=_grants(options["grant"]),
-            **{name: options[name] for name in (*_AS_THEY_ARE, *_LIMITS)},
+            **{name: options[name] for name in (*_AS_THEY_ARE, *_FOR_TEMPORAL, *_LIMITS)},
         )
     except (ValueError, Fault) as error:
         raise click.UsageError(str(error)) from None
@@ -141,20 +140,7 @@ def _grants(given: tuple[str, ...]) -> dict[str, list[str]]:
 def _sources(options: dict[str, Any]) -> "list[Source]":
     from ..server.definitions import of_file
 
-    paths = options["sources"] or project().source_paths()
-    packages = [path for path in paths if _is_package(path)]
-    compiling = Options(options["level"] > 0, options["dialect"], (*options["ignore"], "unbound-function"))
-    good, diagnostics = check_all([path for path in paths if path not in packages], compiling)
-    show_and_stop_on_errors(diagnostics)
-    found: list[Source] = [each for path, checked in good.items() for each in of_file(path, checked)]
-    for number, path in enumerate(packages):
-        found += _package(path, f"swfc_served_{number}")
-    return found
-
-
-def _is_package(path: Path) -> bool:
-    """A project's folder may hold both its workflows and what was built from them. The workflows count."""
-    if not path.is_dir():
-        return path.suffix == ".whl" or not path.exists()
-    has_sources = any(path.glob("**/*.y*ml"))
-    return (path / "_runtime").is_dir() or (any(path.glob("*/_runtime")) and not has_sources)
+    sources: list[Source] = []
+    for path, found in served.read(options["sources"] or project().source_paths(), options):
+        sources += of_file(path, found) if isinstance(found, Checked) else [found]
+    return sources

@@ -3,23 +3,24 @@
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
-from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from swfc_runtime.calls.a2a_shapes import METHODS
 from swfc_runtime.engine import Conflict, EngineError, NotFound, Rejected
 from swfc_runtime.errors import Json
 
 from . import agent_tasks as tasks
-from .replies import LARGEST_PAGE, Reply, json_text, parsed
+from .agent_lists import Listing, page_of
+from .replies import Reply, json_text, parsed
 from .service import Service
 
 _BY_V1_NAME = {method.name: name for name, method in METHODS.items()}
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 10
+_ONE_CARD = "This agent has one card"
 
 _CODES = {
     "PARSE_ERROR": -32700,
@@ -65,25 +66,6 @@ class _OneTask(BaseModel):
     id: str
 
 
-class _Listing(BaseModel):
-    contextId: str = ""
-    status: Literal[
-        "unknown",
-        "submitted",
-        "working",
-        "input-required",
-        "auth-required",
-        "completed",
-        "failed",
-        "canceled",
-        "rejected",
-    ] = "unknown"
-    statusTimestampAfter: AwareDatetime | None = None
-    pageSize: int = Field(50, ge=1, le=LARGEST_PAGE)
-    pageToken: str = Field("", pattern=r"^[0-9]{0,9}$")
-    includeArtifacts: bool = False
-
-
 async def answer(request: Request, service: Service, workflow: str | None) -> Response:
     """`workflow` is the one that the address names."""
     call_id = None
@@ -120,6 +102,9 @@ def _translated(call: Json, version: str) -> tuple[str, Json, Callable[[Json], J
         return name, parameters, lambda result: result
     if name not in _BY_V1_NAME:
         raise _Refused("METHOD_NOT_FOUND", f"A2A has no method {name[:100]!r}")
+    if name == "GetExtendedAgentCard":
+        # In 1.0, "not configured" is only for an agent whose card promises another.
+        raise _Refused("UNSUPPORTED_OPERATION", _ONE_CARD)
     method = METHODS[_BY_V1_NAME[name]]
     return _BY_V1_NAME[name], method.parameters.to_dsl(parameters), method.result.to_v1
 
@@ -164,9 +149,9 @@ async def _result(request: Request, service: Service, workflow: str | None, name
                 raise _Refused("TASK_NOT_CANCELABLE", str(error)) from None
             return await tasks.task_of(service, await service.engine.status(run_id))
         case "tasks/list":
-            return await _list(service, workflow, _Listing.model_validate(given))
+            return await page_of(service, workflow, Listing.model_validate(given))
         case "agent/getAuthenticatedExtendedCard":
-            raise _Refused("EXTENDED_AGENT_CARD_NOT_CONFIGURED", "This agent has one card")
+            raise _Refused("EXTENDED_AGENT_CARD_NOT_CONFIGURED", _ONE_CARD)
     raise _no_push()
 
 
@@ -212,31 +197,3 @@ async def _stream(
                     yield ":\n\n"
     except EngineError as error:
         yield f"data: {json_text(envelope | {'error': _error(error)})}\n\n"
-
-
-async def _list(service: Service, workflow: str | None, wanted: _Listing) -> Json:
-    """The engine pages by workflow and status. For the other filters, each run has to be looked at."""
-    engine, first, size = service.engine, int(wanted.pageToken or 0), wanted.pageSize
-    status = next((own for own, state in tasks.STATES.items() if state == wanted.status), None)
-    if wanted.contextId or wanted.statusTimestampAfter or (status is None and wanted.status != "unknown"):
-        found, total, offset = [], 0, 0
-        while runs := await engine.runs(workflow=workflow, status=status, offset=offset, limit=1000):
-            offset += len(runs)
-            for run in (run for run in runs if wanted.contextId in ("", tasks.context_of(run.id))):
-                if _passes(task := await tasks.task_of(service, run), wanted):
-                    found += [task] if first <= total < first + size else []
-                    total += 1
-    else:
-        runs = await engine.runs(workflow=workflow, status=status, offset=first, limit=size)
-        found = [await tasks.task_of(service, run) for run in runs]
-        total = await engine.count(workflow=workflow, status=status)
-    for task in () if wanted.includeArtifacts else found:
-        task.pop("artifacts", None)
-    following = str(first + size) if first + size < total else ""
-    return {"tasks": found, "nextPageToken": following, "pageSize": size, "totalSize": total}
-
-
-def _passes(task: Json, wanted: _Listing) -> bool:
-    since, status = wanted.statusTimestampAfter, task["status"]
-    is_recent = since is None or datetime.fromisoformat(status["timestamp"]) >= since
-    return is_recent and wanted.status in ("unknown", status["state"])

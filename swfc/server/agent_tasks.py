@@ -5,11 +5,11 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
-from swfc_runtime.calls.a2a import _content
+from swfc_runtime.calls.a2a import content_of
 from swfc_runtime.calls.a2a_shapes import INTERRUPTED, TERMINAL
 from swfc_runtime.engine import Conflict, Rejected, Run
 from swfc_runtime.errors import Json
-from swfc_runtime.stores import documents
+from swfc_runtime.stores import repeats
 from swfc_runtime.stores.database import Database, digest
 from swfc_runtime.times import iso_time
 
@@ -36,7 +36,7 @@ def workflow_meant(service: Service, *metadata: Json) -> str:
 
 
 def data_of(message: Json) -> Json:
-    if (found := _content([message])) is None:
+    if (found := content_of([message])) is None:
         raise Rejected("The message has no text, data or file")
     return _whole(shallow(found, "The message"))
 
@@ -74,7 +74,7 @@ async def answer(service: Service, run: Run, message: Json) -> None:
         raise Rejected("The `contextId` is not that of the task")
     data, named = data_of(message), (message.get("metadata") or {}).get("key")
     keys = [task["key"] for task in await _asked(service, run) if named in (None, task["key"])]
-    sent = digest([message["messageId"], data])
+    sent = digest({"run": run.id, "message": message["messageId"], "data": data})
     key, is_repeat = await service.store.write(_key_for, run.id, sent, keys)
     try:
         await service.engine.complete(run.id, key, data)
@@ -84,14 +84,13 @@ async def answer(service: Service, run: Run, message: Json) -> None:
 
 
 def _key_for(db: Database, run_id: str, sent: str, keys: list[str]) -> tuple[str, bool]:
-    kind = f"answers {digest(run_id)}"
-    if (key := documents.of_kind(db, kind).get(sent)) is not None:
+    if (key := repeats.outcome_of(db, sent)) is not None:
         return key, True
     if not keys:
         raise Conflict("The task does not wait for this input")
     if len(keys) > 1:
         raise Rejected("Several questions are open: give the `key` of one in the message's metadata")
-    documents.put(db, kind, sent, keys[0])
+    repeats.note(db, sent, run_id, keys[0])
     return keys[0], False
 
 
@@ -149,11 +148,13 @@ async def followed(service: Service, run_id: str) -> AsyncGenerator[Json, None]:
 
 
 def updates(before: Json, task: Json) -> list[Json]:
-    """What a stream says of the change. The first item of a stream is a task that is still under way."""
+    """What a stream says of the change. The first item of a stream is a task that has not ended."""
     ids = {"taskId": task["id"], "contextId": task["contextId"]}
     if before is None:
         if not is_settled(task):
             return [task]
+        if task["status"]["state"] in INTERRUPTED:
+            return [task, {"kind": "status-update", **ids, "status": task["status"], "final": True}]
         before = {"kind": "task", "id": task["id"], "contextId": task["contextId"]}
         before["status"] = {"state": "working"}
         return [before, *updates(before, task)]

@@ -1,12 +1,14 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
+import os
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
-from typing import Any
 
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
+from swfc_runtime import CallSettings
+from swfc_runtime.running import Functions, Secrets
 from swfc_runtime.version import VERSION
 
 from . import agent, docs, events, login, operations, pages, rendering, runs, workflows
@@ -15,14 +17,53 @@ from .guards import Guards
 from .replies import explain_refusals
 from .schedules import scheduling
 from .service import Service
-from .settings import Settings
+from .settings import BODY_LIMIT, CONCURRENCY, HEARTBEAT_TIMEOUT, QUEUE_SIZE, TASK_QUEUE, Settings
 
 
 class Server:
-    """Serves workflow files, generated modules and built packages. The keywords are those of `Settings`."""
+    """Serves workflow files, generated modules and built packages."""
 
-    def __init__(self, *sources: Source, **settings: Any) -> None:
-        self.service = Service(sources, Settings(**settings))
+    def __init__(
+        self,
+        *sources: Source,
+        store: str | os.PathLike[str] | None = None,
+        temporal: str | None = None,
+        task_queue: str = TASK_QUEUE,
+        activity_queue: str | None = None,
+        heartbeat_timeout: float = HEARTBEAT_TIMEOUT,
+        bus: str | None = None,
+        functions: Functions | None = None,
+        secrets: Secrets | None = None,
+        grants: Mapping[str, Collection[str]] | None = None,
+        settings: CallSettings | None = None,
+        uploads: bool = True,
+        dialect: str | None = None,
+        token: str | None = None,
+        allow_hosts: Collection[str] = (),
+        body_limit: int = BODY_LIMIT,
+        concurrency: int = CONCURRENCY,
+        queue_size: int = QUEUE_SIZE,
+    ) -> None:
+        given = Settings(
+            store=store,
+            temporal=temporal,
+            task_queue=task_queue,
+            activity_queue=activity_queue,
+            heartbeat_timeout=heartbeat_timeout,
+            bus=bus,
+            functions=functions,
+            secrets=secrets or {},
+            grants=grants or {},
+            calls=settings or CallSettings(),
+            uploads=uploads,
+            dialect=dialect,
+            token=token,
+            hosts=allow_hosts,
+            body_limit=body_limit,
+            concurrency=concurrency,
+            queue_size=queue_size,
+        )
+        self.service = Service(sources, given)
         self._app = app = FastAPI(
             title="swfc", version=VERSION, lifespan=self.lifespan, openapi_url=None, redirect_slashes=False
         )

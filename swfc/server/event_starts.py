@@ -6,13 +6,13 @@ notes that an event has been seen, holds it, and notes the start that is owed. T
 
 import asyncio
 import logging
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from swfc_runtime import jq
 from swfc_runtime.engine import Conflict, NotFound, QueueFull, Rejected
+from swfc_runtime.engine.admission import with_id
 from swfc_runtime.errors import Json
 from swfc_runtime.stores import documents, repeats
 from swfc_runtime.stores.database import Database, digest
@@ -76,7 +76,7 @@ class EventStarts:
         self._triggers = [Trigger(each) for each in definitions if "on" in (each.workflow.schedule or {})]
 
     async def __call__(self, event: Json) -> None:
-        event = event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
+        event = with_id(event)
         for trigger in self._triggers:
             if self._clock() >= trigger.start and (fits := await trigger.fits(event)):
                 # A sender that gives up must not leave this half done.

@@ -1,8 +1,7 @@
 """The engine for `--temporal`. This needs the `temporal` extra."""
 
-import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import cache
 from types import ModuleType
 
@@ -51,14 +50,14 @@ async def engine_for(
     settings: Settings,
     definitions: Definitions,
     modules: Modules,
-    on_emit: Callable[[Json], Coroutine[None, None, None]],
+    on_emit: Callable[[Json], Awaitable[None]],
 ) -> temporal.TemporalEngine:
     assert settings.temporal is not None
     try:
         client = await temporal.connect(settings.temporal)
     except (RuntimeError, ValueError, OSError) as error:
         raise StoreError(f"cannot connect to Temporal at {settings.temporal}: {error}") from None
-    earlier, loop = await modules.load(), asyncio.get_running_loop()
+    earlier = await modules.load()
     for definition in definitions:
         await modules.keep(definition)
 
@@ -67,15 +66,14 @@ async def engine_for(
         name = next(iter(workflows_of(module).values())).name
         return settings.granted(name) if modules.is_of_upload(module) else settings.secrets
 
-    def emitted(event: Json) -> None:
-        asyncio.run_coroutine_threadsafe(on_emit(event), loop)
-
     service = temporal.Service(
         [*earlier, *(definition.module for definition in definitions)],
         functions=settings.functions,
         secrets=secrets,
         settings=settings.calls,
-        on_emit=emitted,
+        on_emit=on_emit,
+        activity_queue=settings.activity_queue,
+        heartbeat_timeout=settings.heartbeat_timeout,
     )
     engine = temporal.TemporalEngine(client, service, task_queue=settings.task_queue)
     # A namespace that is not there would otherwise show only at the first request.

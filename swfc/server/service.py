@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
 from swfc_runtime.engine import Engine, Run
+from swfc_runtime.engine.admission import with_id
 from swfc_runtime.errors import Json
 from swfc_runtime.running import Secrets
-from swfc_runtime.stores import documents
+from swfc_runtime.stores import documents, runs
 from swfc_runtime.stores.database import Store
 
 from .definitions import Definitions, Source
@@ -46,8 +47,12 @@ class Service:
         self._held: dict[str, Json] | None = None
         self._watchers: dict[str, set[asyncio.Event]] = {}
         for definition in self.definitions:
-            if (reason := refusal(definition.workflow, settings)) is not None:
-                raise ValueError(f"{definition.workflow.file}: {reason}")
+            # Only a workflow from a file may call whatever the workers of an activity queue offer.
+            workflow = (
+                replace(definition.workflow, functions=()) if settings.activity_queue else definition.workflow
+            )
+            if (reason := refusal(workflow, settings)) is not None:
+                raise ValueError(f"{workflow.file}: {reason}")
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -112,10 +117,14 @@ class Service:
         )
 
     async def publish(self, event: Json) -> list[str]:
-        event = event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
-        hearers = await self.engine.publish(event)
+        hearers = await self.engine.publish(event := with_id(event))
         await self._tell(event)
         return hearers
+
+    async def outlines(self, workflow: str | None) -> list[runs.Outline]:
+        if isinstance(self.engine, Engine):
+            return await self.store.read(runs.outlines, workflow)
+        return await self.engine.outlines(workflow)
 
     async def changes(self, run_id: str) -> AsyncGenerator[Run, None]:
         """The run now, and whenever it may have changed, until it ends or the server stops."""

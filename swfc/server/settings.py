@@ -8,30 +8,39 @@ from ipaddress import ip_address
 from swfc_runtime import CallSettings
 from swfc_runtime.running import Functions, Secrets
 
-BODY_LIMIT = 1024 * 1024
 SHORTEST_TOKEN = 16
+
+BODY_LIMIT = 1024 * 1024
+CONCURRENCY, QUEUE_SIZE = 100, 10_000
+TASK_QUEUE, HEARTBEAT_TIMEOUT = "swfc", 20.0
+
+# With their defaults. To set one where it has no effect is a mistake.
+_OF_A_STORE = {"bus": None, "concurrency": CONCURRENCY, "queue_size": QUEUE_SIZE}
+_OF_TEMPORAL = {"task_queue": TASK_QUEUE, "activity_queue": None, "heartbeat_timeout": HEARTBEAT_TIMEOUT}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    store: str | os.PathLike[str] | None = None
+    store: str | os.PathLike[str] | None
     """With none, runs and uploads last as long as the process."""
-    temporal: str | None = None
-    task_queue: str = "swfc"
-    bus: str | None = None
-    functions: Functions | None = None
-    secrets: Secrets = field(default_factory=dict, repr=False)
-    grants: Mapping[str, Collection[str]] = field(default_factory=dict)
+    temporal: str | None
+    task_queue: str
+    activity_queue: str | None
+    heartbeat_timeout: float
+    bus: str | None
+    functions: Functions | None
+    secrets: Secrets = field(repr=False)
+    grants: Mapping[str, Collection[str]]
     """The secrets that each uploaded workflow may have, by its name."""
-    calls: CallSettings = field(default_factory=CallSettings)
-    uploads: bool = True
-    dialect: str | None = None
-    token: str | None = field(default=None, repr=False)
-    hosts: Collection[str] = ()
+    calls: CallSettings
+    uploads: bool
+    dialect: str | None
+    token: str | None = field(repr=False)
+    hosts: Collection[str]
     """The names that it answers to, besides `localhost` and its own addresses."""
-    body_limit: int = BODY_LIMIT
-    concurrency: int = 100
-    queue_size: int = 10_000
+    body_limit: int
+    concurrency: int
+    queue_size: int
 
     def __post_init__(self) -> None:
         token = self.token
@@ -41,8 +50,10 @@ class Settings:
             for name in names:
                 if name not in self.secrets:
                     raise ValueError(f"there is no secret {name!r} to grant to {workflow!r}")
-        if self.bus and self.temporal:
-            raise ValueError("a bus cannot be used together with Temporal")
+        for name, default in (_OF_A_STORE if self.temporal else _OF_TEMPORAL).items():
+            if getattr(self, name) != default:
+                rule = "cannot be used together with" if self.temporal else "is only for"
+                raise ValueError(f"--{name.replace('_', '-')} {rule} --temporal")
 
     def granted(self, workflow: str) -> Secrets:
         return {name: self.secrets[name] for name in self.grants.get(workflow, ())}

@@ -209,7 +209,8 @@ async def test_credentials_and_permissions(tmp_path):
             assert await publish.run(EU, secrets=good) == "Basic"
             assert numbers(await running) == [1]
         for module, input, secrets, status in (
-            (publish, EU, {"login": {"username": "ann", "password": "wrong"}}, 401),
+            # Often, since the server's hanging up races with the client's.
+            *[(publish, EU, {"login": {"username": "ann", "password": "wrong"}}, 401)] * 20,
             (publish, {"region": "us"}, good, 403),
             (load(listen, tmp_path), {"region": "us"}, good, 403),
         ):

@@ -98,7 +98,7 @@ def test_a_run_that_no_process_has_is_shown_sent_to_and_resumed():
     Path("flow.yaml").write_text(source(HEAR))
     assert "swfc runs send" in swfc(*RUN, code=3).stderr
     assert """waits for  an event like {"type": "go"}, in 'hear'""" in swfc("runs", "show", "r").stdout
-    assert "with a `type`" in swfc("runs", "send", "r", "{data: 1}", code=1).stderr
+    assert "with a `type`" in swfc("runs", "send", "r", "{data: 1}", code=2).stderr
     swfc("runs", "suspend", "r")
     assert "No process is running it" in swfc("runs", "send", "r", "{type: go, id: a, data: 1}").stderr
     assert "already" in swfc("runs", "send", "r", "{type: go, id: a, data: 2}").stderr

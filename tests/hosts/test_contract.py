@@ -31,7 +31,8 @@ class TestScripted(Contract):
     @pytest.fixture
     def host(self):
         async def run(request):
-            host = ScriptedHost()
+            # A loop meets its timeout only once it looks endless, which by default takes millions of passes.
+            host = ScriptedHost(limit=100)
             for event in request.events:
                 host.send(**event)
             try:

@@ -1,12 +1,15 @@
 import asyncio
 import time
+from textwrap import dedent
 
 import pytest
 
-from swfc_runtime import WorkflowError, idempotency_key
+from swfc.compiler import Options, check_text
+from swfc_runtime import CallSettings, WorkflowError, idempotency_key
 from swfc_runtime.engine import Conflict, Engine, EngineError, NotFound, QueueFull, Rejected, RunCancelled
 from swfc_runtime.stores import documents
 from tests.hosts.engines import HEAR, in_a_loop, module, reaches, until
+from tests.mock_server import Reply, mock_server
 from tests.workflows import event, source
 
 STEPS = "do: [{a: {call: perform, with: {name: a}}}, {b: {call: perform, with: {name: b}}}]"
@@ -338,3 +341,27 @@ async def test_lifecycle_events_of_faults_retries_and_interventions():
     ]
     kinds = [kind.removeprefix("workflow.") for kind, _ in of("c") if kind.startswith("workflow.")]
     assert kinds == ["started", "correlation-started", "suspended", "resumed", "cancelled"]
+
+
+@in_a_loop
+async def test_a_run_goes_on_only_where_its_calls_have_the_addresses_that_it_started_with(store):
+    text = """
+        id: shop
+        specVersion: "0.8"
+        events: [{name: go, type: go}]
+        functions: [{name: reserve, type: custom, operation: "rest:post:/holds"}]
+        states:
+          - {name: hold, type: event, onEvents: [{eventRefs: [go], actions: [{functionRef: reserve}]}], end: true}
+    """
+    shop = check_text(dedent(text), "shop.yaml", None, Options()).pick(None).imported()
+    with mock_server() as server:
+        server.on("POST", "/holds", Reply(json={"held": True}))
+        urls = {"reserve": server.url}
+        async with Engine(store, settings=CallSettings(base_urls=urls | {"unrelated": server.url})) as engine:
+            await reaches(engine, await engine.start(shop, {}, id="r"), "waiting")
+        async with Engine(store) as engine:
+            await engine.send("r", event("go", {}))
+            with pytest.raises(Conflict, match=r"started with: --base-url reserve=URL$"):
+                await engine.result("r")
+        async with Engine(store, settings=CallSettings(base_urls=urls)) as engine:
+            assert await engine.result("r") == {"held": True}

@@ -222,6 +222,37 @@ async def test_schedules_keep_their_state_there(store):
         assert await second.outputs() == [{}, ["\0😀", 1]]
 
 
+def test_a_servers_uploads_forms_and_agent_outlast_a_restart_and_a_lost_connection(database, store):
+    def say(api, days, **fields):
+        message = {"messageId": str(days), "parts": [{"data": {"days": days}}], **fields}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {"message": message}}
+        return api.post("/agents/asking/a2a", json=call).json()["result"]
+
+    with serving.serving(store=store) as api:
+        for text in (serving.ASKING, serving.LISTENING, serving.ECHO):
+            serving.upload(api, text)
+        asking, listening = say(api, 0)["id"], serving.start(api, "listening", instance_id="é 1")
+        second = say(api, 1, taskId=asking)["status"]
+        serving.until(lambda: api.get(f"/runs/{listening}").json()["status"] == "waiting")
+        api.delete("/workflow/listening").raise_for_status()
+    with serving.serving(store=store) as api:
+        assert say(api, 1, taskId=asking)["status"] == second
+        database.hang_up()
+        serving.until(lambda: api.get("/health").is_success)
+        assert "Second" in api.get("/ui/inbox").text
+        assert say(api, 2, taskId=asking)["status"]["state"] == "completed"
+        assert api.post("/events", json=event("ping", "\0")).json() == {"runs": [listening]}
+        assert serving.ended(api, listening)["output"]["heard"]["data"] == "\0"
+        assert serving.ended(api, serving.start(api, "echo", 1))["output"] == {"got": 1}
+        assert api.get("/workflow").json()["total"] == 2
+        assert 'swfc_runs{status="completed"} 3.0' in api.get("/metrics").text
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tasks/list"}
+        assert [task["id"] for task in api.post("/a2a", json=call).json()["result"]["tasks"]][1:] == [
+            listening,
+            asking,
+        ]
+
+
 def test_one_server_at_a_time_beside_the_commands_until_it_is_killed(store, tmp_path):
     def swfc(*arguments):
         done = CliRunner().invoke(main, [*arguments, "--store", store], catch_exceptions=False)

@@ -53,6 +53,21 @@ async def test_a_newer_foreign_or_damaged_file_is_refused_untouched(store, spoil
     assert (store.read_bytes(), list(store.parent.iterdir())) == (before, [store])
 
 
+@in_a_loop
+async def test_only_an_engine_that_recovers_searches_a_large_file_for_damage(store, monkeypatch):
+    monkeypatch.setattr("swfc_runtime.stores.sqlite.ALWAYS_SEARCHED", 0)
+    await with_a_waiting_run(store)
+    store.write_bytes(store.read_bytes()[:-4096] + b"\xff" * 4096)
+    async with Engine(store, recover=False) as engine:
+        assert await engine.count() == 1
+    with pytest.raises(StoreError, match="damaged"):
+        await with_a_waiting_run(store)
+    store.write_bytes(store.read_bytes()[:20_000])
+    with pytest.raises(StoreError, match="damaged"):
+        async with Engine(store, recover=False):
+            pass
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -164,6 +179,8 @@ async def test_the_runs_in_a_store_of_an_earlier_version_still_finish(store, num
             "cancelled",
             "suspended",
         ]
+        (note,) = (task for task in (await engine.history("completed"))["tasks"] if task["name"] == "note")
+        assert note["attempts"][0]["event"]["type"] == "begun"
         (task,) = await engine.open_tasks()
         await engine.complete("form", task["key"], {"ok": True})
         assert await engine.result("form") == {"ok": True}

@@ -431,13 +431,15 @@ do:
         (["sayIt", "--input", "@in.json"], 0, '"é"'),
         (["say-it", "--input", "-"], 0, "5"),
         (["example", "--bind", "bound.py", "--events", "events.jsonl"], 0, "42"),
+        (["example", "--bind", "bound.py", "--events", "events.json"], 0, "42"),
+        (["example", "--bind", "exits.py"], 2, "SystemExit"),
         (["example", "--bind", "bound.py"], 3, "--events"),
         (["example"], 1, "'double'"),
         (["nothing"], 2, "say_it"),
         (["say_it", "--input", "{a: 1}"], 2, "as JSON"),
         (["say_it", "--input", '{"a": 1, "a": 2}'], 2, "twice"),
         (["say_it", "--input", "@none.json"], 2, "cannot read none.json"),
-        (["say_it", "--events", "in.json"], 2, "line 1 of in.json is not a CloudEvent"),
+        (["say_it", "--events", "in.json"], 2, "item 1 of in.json is not a CloudEvent"),
         (["say_it", "--bind", "none.py"], 2, "none.py"),
         (["say_it", "--bind", "bound.py", "--bind", "bound.py"], 2, "takes one file"),
         (["say_it", "--input", "NaN"], 2, "JSON has no NaN"),
@@ -450,6 +452,8 @@ def test_the_command_of_a_package(args, code, words):
     write("b.yaml", ECHO.replace("example", "sayIt"))
     write("in.json", '\ufeff["é"]\r\n')
     write("events.jsonl", json.dumps(event("news", 21)) + "\r\n\r\n")
+    write("events.json", json.dumps([event("news", 21), event("news", 1)], indent=2))
+    write("exits.py", "raise SystemExit")
     write("bound.py", "FACTOR = 2\ndef double(n):\n    print('working')\n    return n * FACTOR")
     swfc("compile", "a.yaml", "b.yaml", "--standalone", "-o", "shop")
     done = python("-S", "-m", "shop", *args, input="5", encoding="utf-8", env=os.environ | {"LC_ALL": "C"})

@@ -161,6 +161,24 @@ def test_a_cancelled_call_ends_its_process(tmp_path):
         os.kill(int(pid.read_text()), 0)
 
 
+def test_a_process_that_closed_its_input_still_gets_time_to_end(tmp_path):
+    code = (
+        "import os, signal, time\n"
+        f"def end(*_): time.sleep(0.1); open({str(tmp_path / 'ended')!r}, 'w'); os._exit(0)\n"
+        "signal.signal(signal.SIGTERM, end); input(); os.close(0); print('x' * 5000, flush=True); time.sleep(99)"
+    )
+    text = calling("mcp", method="tools/list", transport=script(code))
+    fault(text, settings=CallSettings(allow_run=True, reply_limit=1000))
+    assert (tmp_path / "ended").exists()
+
+
+def test_a_process_that_dies_before_it_has_read_a_large_request():
+    code = f"import sys; input(); print({json.dumps(HELLO)!r}, flush=True); input(); sys.stdin.read(9); sys.exit('Full')"
+    parameters = {"name": "keep", "arguments": {"text": "${ .text }"}}
+    text = calling("mcp", method="tools/call", parameters=parameters, transport=script(code))
+    assert fault(text, {"text": "x" * 1_000_000}, settings=ALLOWED).detail == "Full"
+
+
 def test_diagnostics():
     transport = {"stdio": {"command": "x"}, "options": {"a": "b"}}
     text = calling(

@@ -3,9 +3,8 @@
 from contextlib import asynccontextmanager
 from datetime import datetime
 
+import swfc.server
 from swfc.server.schedules import Scheduler
-from swfc.server.service import Service
-from swfc.server.settings import Settings
 from tests.hosts.engines import module
 from tests.workflows import source
 
@@ -62,7 +61,7 @@ class Server:
 
 @asynccontextmanager
 async def server(*texts, clock=None, **settings):
-    service = Service(map(module, texts), Settings(**settings))
+    service = swfc.server.Server(*map(module, texts), **settings).service
     async with service.opened():
         made = Server(service, clock or Clock())
         await made.tick()

@@ -1,13 +1,18 @@
 import asyncio
+import json
+import sqlite3
 import uuid
 import warnings
+from contextlib import closing
 
 import httpx
 import pytest
 from a2a import types
 from a2a.utils import errors
+from click.testing import CliRunner
 from google.protobuf.json_format import MessageToDict, ParseDict
 
+from swfc.cli import main
 from tests.server.serving import (
     ASKING,
     ECHO,
@@ -176,6 +181,49 @@ def test_a_message_sent_again_is_one_task_and_tasks_are_listed_by_context(api):
     assert rpc(api, "ListTasks", {})["result"]["totalSize"] == api.get("/runs").json()["total"]
 
 
+def test_tasks_are_listed_by_their_last_change_and_a_new_one_shifts_no_page(api):
+    def begin(skill):
+        sent = message({"data": {}}, contextId="ordered", metadata={"skillId": skill})
+        return rpc(api, "message/send", sent)["result"]["id"]
+
+    def listed(**wanted):
+        page = rpc(api, "ListTasks", {"contextId": "ordered", **wanted})["result"]
+        return [task["id"] for task in page["tasks"]], page
+
+    oldest, asking, done = begin("asking"), begin("asking"), begin("echo")
+    rpc(api, "CancelTask", {"id": oldest})
+    first, page = listed(pageSize=2)
+    newest = begin("echo")
+    assert (first, listed(pageToken=page["nextPageToken"])[0]) == ([oldest, done], [asking])
+    assert listed(status="TASK_STATE_INPUT_REQUIRED")[0] == [asking]
+    assert listed(statusTimestampAfter=page["tasks"][0]["status"]["timestamp"])[0] == [newest, oldest]
+
+
+def test_a_subscriber_first_sees_the_question_that_is_open(api):
+    task = rpc(api, "message/send", message({"data": {}}, metadata={"skillId": "asking"}))["result"]
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tasks/resubscribe", "params": {"id": task["id"]}}
+    first, last = (
+        json.loads(each)["result"] for each in api.post("/a2a", json=call).text.split("data: ")[1:]
+    )
+    assert (first, last["final"]) == (task, True)
+
+
+def test_an_answer_is_remembered_until_its_run_is_pruned(tmp_path):
+    def pruned():
+        done = CliRunner().invoke(main, ["runs", "prune", "--older-than", "0s", "--store", str(store)])
+        assert done.exit_code == 0, done.output
+        with closing(sqlite3.connect(store)) as connection:
+            return connection.execute("SELECT COUNT(*) FROM swfc_repeats").fetchone()[0]
+
+    with serving(store=(store := tmp_path / "runs.db")) as api:
+        upload(api, ASKING)
+        run = rpc(api, "message/send", message({"data": {}}))["result"]["id"]
+        rpc(api, "message/send", message({"data": {"days": 1}}, taskId=run))
+        assert pruned() == 1
+        rpc(api, "tasks/cancel", {"id": run})
+        assert pruned() == 0
+
+
 @pytest.mark.parametrize(
     ("method", "params", "code"),
     [
@@ -190,7 +238,9 @@ def test_a_message_sent_again_is_one_task_and_tasks_are_listed_by_context(api):
         ),
         ("tasks/pushNotificationConfig/list", {"id": "a"}, -32003),
         ("tasks/resubscribe", {"id": "unknown"}, -32001),
-        ("GetExtendedAgentCard", {}, -32007),
+        ("GetExtendedAgentCard", {}, -32004),
+        ("agent/getAuthenticatedExtendedCard", {}, -32007),
+        ("ListTasks", {"pageToken": "7"}, -32602),
         ("tasks/delete", {}, -32601),
     ],
 )

@@ -139,6 +139,8 @@ def test_a_built_package_is_served(tmp_path, monkeypatch):
         (["absent.yaml"], "there is no file"),
         (["--grant", "echo=mail"], "no secret 'mail'"),
         (["--grant", "mail"], "WORKFLOW=SECRET"),
+        (["--task-queue", "shop"], "--task-queue is only for --temporal"),
+        (["--temporal", "127.0.0.1:1", "--concurrency", "5"], "--concurrency cannot be used together"),
         ([], "cannot listen on port"),
     ],
 )

@@ -28,7 +28,7 @@ from tests.servers import program
 
 @pytest.fixture(scope="module")
 def api():
-    with serving(hosts=["Flows.example"], body_limit=5000) as client:
+    with serving(allow_hosts=["Flows.example"], body_limit=5000) as client:
         yield client
 
 
@@ -267,7 +267,7 @@ def test_an_upload_starts_no_process(api, task):
 
 
 def test_an_upload_starts_a_process_only_while_that_is_allowed(tmp_path):
-    with serving(store=tmp_path / "runs.db", calls=CallSettings(allow_run=True)) as api:
+    with serving(store=tmp_path / "runs.db", settings=CallSettings(allow_run=True)) as api:
         upload(api, workflow("w", "do: [{a: {run: {shell: {command: echo hello}}}}]"))
         assert ended(api, start(api, "w"))["output"].strip() == "hello"
     with serving(store=tmp_path / "runs.db") as api:

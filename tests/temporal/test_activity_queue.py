@@ -6,7 +6,8 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import Worker
 
 from swfc_runtime import WorkflowError
-from tests.workflows import ERRORS
+from tests.temporal.queues import ended, waiting
+from tests.workflows import ERRORS, event
 
 pytestmark = pytest.mark.anyio
 
@@ -59,3 +60,18 @@ async def test_a_final_error_keeps_its_type(temporal, foreign):
     with pytest.raises(WorkflowError) as raised:
         await temporal.run("do: [{check: {call: check-stock, with: {sku: gone}}}]", activity_queue=foreign[0])
     assert (raised.value.type, raised.value.detail) == ("OutOfStock", "Sold out")
+
+
+async def test_a_run_outlasts_its_function_moving_to_swfcs_own_worker(temporal, foreign):
+    text = """
+    do:
+      - check: {call: check-stock, with: {sku: a, count: 2}, export: {as: .}}
+      - approval: {listen: {to: {one: {with: {type: approved}}}}}
+      - again: {call: check-stock, with: {count: '${ $context.held }'}}
+    """
+    async with temporal.serving(text, activity_queue=foreign[0]):
+        run = await temporal.start()
+        await waiting(run)
+    await run.signal("event", event("approved"))
+    async with temporal.serving(text, functions={"check-stock": lambda count: count + 1}):
+        assert await ended(run) == 3

@@ -13,7 +13,7 @@ from swfc_runtime.hosts.temporal import Service, TemporalEngine
 from tests.cascade.applications import application, evaluating, task
 from tests.cascade.leave import CONTEXT, FUNCTIONS, INPUT, approved
 from tests.servers import program
-from tests.temporal.queues import until
+from tests.temporal.queues import events, until
 
 pytestmark = pytest.mark.anyio
 
@@ -45,6 +45,8 @@ async def test_rego(temporal):
     program("opa")
     text = evaluating({"source": "package p\nlong := input.days > 3"})
     assert await temporal.run(text, {"days": 4}) == {"long": True}
+    (call,) = await events(temporal.last, "activity_task_scheduled")
+    assert call.input.ByteSize() < 1000, "The policy's Wasm is not in the history"
 
 
 async def test_an_activity_of_a_worker_that_knows_nothing_of_swfc(temporal):

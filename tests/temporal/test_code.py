@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from swfc_runtime import CallSettings
 from swfc_runtime.hosts.temporal import Service, replayer
 from tests.temporal.queues import ended, events, until, waiting
 from tests.workflows import event, load, source
@@ -78,3 +79,27 @@ async def test_the_replayer_accepts_forks_retries_waits_and_events(temporal):
         await run.signal("event", event("go", 1))
         assert (await ended(run))[:3] == ["paid", {}, [1]]
     await replayer(Service([module])).replay_workflow(await run.fetch_history())
+
+
+async def test_a_run_keeps_the_definition_or_the_binding_that_it_started_with(temporal):
+    module = load("""
+    use: {functions: {price: {set: {by: definition}}}}
+    do:
+      - first: {call: price, export: {as: .}}
+      - approval: {listen: {to: {one: {with: {type: approved}}}}}
+      - answer: {set: '${ $context.by }'}
+    """)
+    bound = {"price": lambda: {"by": "binding"}}
+    for before, after, output in (({}, bound, "definition"), (bound, {}, "binding")):
+        async with temporal.serving(module, functions=before):
+            run = await temporal.start({}, {"events": [event("approved")]})
+            assert await ended(run) == output
+        await replayer(Service([module], functions=after)).replay_workflow(await run.fetch_history())
+
+
+async def test_a_large_embedded_part_stays_out_of_the_history(temporal, tmp_path):
+    (tmp_path / "long.py").write_text(f"# {'padding ' * 500}\nprint('ran')")
+    module = load("do: [{a: {run: {script: {language: python, source: {endpoint: long.py}}}}}]", tmp_path)
+    assert (await temporal.run(module, settings=CallSettings(allow_run=True))).strip() == "ran"
+    (call,) = await events(temporal.last, "activity_task_scheduled")
+    assert b"padding" not in call.input.SerializeToString()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from temporalio.client import Client
@@ -126,6 +127,7 @@ def test_a_waiting_run_is_picked_up_by_its_id_with_the_same_code_only(address, f
     assert swfc("run", "wait.yaml", *options, "--events", "events.jsonl").stdout == '"yes"\n'
     assert record() == (["completed"] * 3, ["told"])
     assert swfc("run", "wait.yaml", *options).stdout == '"yes"\n'
+    assert record() == (["completed"] * 3, ["told"])
     assert len(calls(folder)) == 1
 
 
@@ -137,7 +139,8 @@ def test_mistakes_get_a_message(address, monkeypatch):
         return result.stderr
 
     assert "No function is bound to 'perform'" in refusal("steps.yaml", "--temporal", address)
-    assert "not a package from" in refusal(".", "--temporal", address)
+    assert "No function is bound to 'perform'" in refusal(".", "--temporal", address)
+    assert "is not a wheel" in refusal(str(Path("calls.txt").rename("shop.whl")), "--temporal", address)
     assert "cannot connect to Temporal" in refusal("steps.yaml", "--temporal", f"127.0.0.1:{free_port()}")
     monkeypatch.setenv("TEMPORAL_NAMESPACE", "missing")
     assert "missing is not found" in refusal("steps.yaml", "--temporal", address)

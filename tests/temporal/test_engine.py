@@ -238,5 +238,7 @@ async def test_continue_as_continues_as_new_with_the_events_that_are_left(tempor
     async with temporal.serving(text):
         run = await temporal.start({"sum": 0}, {"events": bids}, name="tally")
         assert await ended(run) == {"sum": 3, "bid": 3}
+        past = await TemporalEngine(temporal.client, Service()).history(run.id)
+        assert past["input"] == {"sum": 0}, "A repeated start is known by it"
     (start,) = await events(temporal.client.get_workflow_handle(run.id), "workflow_execution_started")
     assert start.continued_execution_run_id

@@ -6,9 +6,11 @@ import json
 import pytest
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
+import swfc
 from swfc_runtime import WorkflowError, idempotency_key
 from swfc_runtime.engine import RunCancelled
 from swfc_runtime.hosts.temporal import Service, replayer
+from swfc_runtime.hosts.temporal.runs import emitted
 from tests.mock_server import Reply, mock_server
 from tests.temporal.queues import ended, events, until, waiting
 from tests.workflows import ERRORS, event, load, source
@@ -202,6 +204,42 @@ async def test_a_sub_workflow_that_listens_hears_the_events_of_its_run(temporal,
         assert await ended(run) == ["yes"]
 
 
+async def test_a_listener_stays_in_its_run_when_a_sub_workflow_calls_the_main_one_back(temporal, tmp_path):
+    parent = """
+    do:
+      - down: {if: . == 0, run: {workflow: CHILD}, then: end}
+      - approval: {listen: {to: {one: {with: {type: approved}}}}}
+    """
+    back = "{namespace: tests, name: example, version: 1.0.0, input: {}}"
+    (tmp_path / "example.yaml").write_text(
+        source(parent.replace("CHILD", "{namespace: tests, name: child, version: 1.0.0}"))
+    )
+    with_child(tmp_path, parent, f"do: [{{up: {{run: {{workflow: {back}}}}}}}]")
+    assert await temporal.run(
+        swfc.load(tmp_path / "example.yaml"), 0, {"events": [event("approved", 1)]}
+    ) == [1]
+
+
+async def test_an_event_state_of_a_subflow_hears_the_events_of_its_run(temporal, tmp_path):
+    (tmp_path / "child.yaml").write_text(
+        "{id: child, specVersion: '0.8', events: [{name: go, type: go}], "
+        "states: [{name: hear, type: event, onEvents: [{eventRefs: [go]}], end: true}]}"
+    )
+    (tmp_path / "example.yaml").write_text(
+        "{id: example, specVersion: '0.8', "
+        "states: [{name: sub, type: operation, actions: [{subFlowRef: child}], end: true}]}"
+    )
+    module = swfc.load(tmp_path / "example.yaml")
+    assert await temporal.run(module, {}, {"events": [event("go", {"n": 1})]}) == {"n": 1}
+
+
+async def test_what_a_run_and_its_children_emitted_is_read_from_their_histories(temporal, tmp_path):
+    parent = "do: [{a: {emit: {event: {with: {type: first}}}}}, {sub: {run: {workflow: CHILD}}}, {b: {call: emit, with: {}}}]"
+    module = with_child(tmp_path, parent, "do: [{c: {emit: {event: {with: {type: second}}}}}]")
+    await temporal.run(module, functions={"emit": echo})
+    assert [each["type"] async for each in emitted(temporal.client, temporal.last.id)] == ["first", "second"]
+
+
 async def test_credentials_stay_out_of_the_history(temporal):
     def leak():
         raise ValueError("bad token hunter2-token")
@@ -276,4 +314,6 @@ async def test_a_refused_run_replays_without_the_refusal(temporal):
     module = load("do: [{a: {call: echo, with: {}}}]")
     with pytest.raises(WorkflowError, match="No function is bound to 'echo'"):
         await temporal.run(module)
-    await replayer(Service([module], {"echo": echo})).replay_workflow(await temporal.last.fetch_history())
+    await replayer(Service([module], functions={"echo": echo})).replay_workflow(
+        await temporal.last.fetch_history()
+    )

@@ -32,4 +32,6 @@ def test_the_same_routes_serve_runs_on_temporal(address, tmp_path):
         assert ended(api, run)["output"]["heard"]["data"] == 1
         until(lambda: 'swfc_runs{status="completed"} 3.0' in api.get("/metrics").text)
         assert len(api.get("/workflow/instances").json()["workflow_instances"]) == 4
+        listed = api.post("/a2a", json={"jsonrpc": "2.0", "id": 1, "method": "tasks/list"}).json()["result"]
+        assert (listed["totalSize"], listed["tasks"][0]["id"]) == (4, run)
         assert api.get("/health").status_code == 200

@@ -75,13 +75,15 @@ async def _delegate(args: dict[str, Json], context: CallContext, key: str) -> Js
             reply = await ask(agent, "tasks/get", {"id": reply.get("id")}, context)
     state = state_of(reply)
     if state is None:
-        return _content([reply])
+        return content_of([reply])
     said = [reply["status"].get("message")]
     if state != "completed":
-        detail = conceal(jq.tostring(_content(said) or "It gave no reason"), source.headers, context.secrets)
+        detail = conceal(
+            jq.tostring(content_of(said) or "It gave no reason"), source.headers, context.secrets
+        )
         raise Fault("runtime", detail, title=f"{agent} left its task in the state {state}")
     artifacts = reply.get("artifacts")
-    return _content(artifacts if artifacts and isinstance(artifacts, list) else said)
+    return content_of(artifacts if artifacts and isinstance(artifacts, list) else said)
 
 
 async def _by_card(source: Endpoint, context: CallContext) -> Agent:
@@ -120,7 +122,7 @@ def _part(value: Json, agent: Agent) -> Json:
     return {"data": value} if isinstance(value, dict) and not only_text else {"text": jq.tostring(value)}
 
 
-def _content(holders: list[Json]) -> Json:
+def content_of(holders: list[Json]) -> Json:
     """Of messages or artifacts: the data, or else the text, or else the files. Several make an array."""
     parts = [
         part

@@ -115,11 +115,12 @@ class Connection:
                 token=server.token,
             )
         except BaseException as error:
+            # Before closing, which adds a complaint of its own if the server has hung up by then.
+            reason = _reason(self.complaints[-1] if self.complaints else error)
             with suppress(Error, OSError):
                 await client.close()
             if not isinstance(error, Exception):
                 raise
-            reason = _reason(self.complaints[-1] if self.complaints else error)
             if "authorization violation" in reason.lower():
                 raise self.failure("refused the credentials", reason, status=401) from None
             raise self.failure("could not connect", reason) from None

@@ -63,13 +63,31 @@ class _Pipes(SubprocessStreamProtocol):
         super().__init__(limit, asyncio.get_running_loop())
         self.released = asyncio.Event()
         self.discarding = False
+        self._outputs: set[int] = set()
+        self._has_exited = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._outputs = {fd for fd, stream in ((1, self.stdout), (2, self.stderr)) if stream is not None}
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if not self.discarding:
             super().pipe_data_received(fd, data)
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.released.set()
+    # `connection_lost` would not do, since asyncio also calls it when only the input has closed.
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        super().pipe_connection_lost(fd, exc)
+        self._outputs.discard(fd)
+        self._release_if_done()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self._has_exited = True
+        self._release_if_done()
+
+    def _release_if_done(self) -> None:
+        if self._has_exited and not self._outputs:
+            self.released.set()
 
 
 @asynccontextmanager

@@ -8,7 +8,8 @@ from ..errors import Json
 from ..loading import import_text, source_of, workflows_of
 from ..stores import runs
 from ..stores.database import Store, digest
-from ..stores.errors import Conflict, Rejected
+from ..stores.errors import Conflict
+from .admission import check_module
 
 
 class Code(NamedTuple):
@@ -26,9 +27,8 @@ class Library:
         self._code: dict[str, Code] = {}
 
     def of(self, module: ModuleType) -> Code:
-        if not isinstance(module, ModuleType) or not (module in self._digests or workflows_of(module)):
-            raise Rejected(f"{module!r} is not a module that swfc generated for one workflow")
         if module not in self._digests:
+            check_module(module)
             self._digests[module] = self._add(source_of(module)).digest
         return self._code[self._digests[module]]
 

@@ -5,7 +5,6 @@ import inspect
 import logging
 import os
 import time
-import uuid
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from types import ModuleType
@@ -18,18 +17,18 @@ from ..host import Effect
 from ..hosts.journal import Surroundings
 from ..hosts.journal_replay import history
 from ..hosts.live import OnOpenTask
-from ..open_tasks import COMPLETED, objections
+from ..open_tasks import COMPLETED
 from ..running import Functions, Secrets
 from ..stores import inbox, journal, runs
 from ..stores.database import Database, Store, decode, encode
 from ..stores.errors import Conflict, EngineError, QueueFull, Rejected, RunCancelled
 from ..stores.runs import Run
+from .admission import check_submission, checked_event, event_from_outside, run_id_of
 from .code import Code, Library
 from .crew import POLL, Crew
 from .lifecycle import Lifecycle
 from .runner import Workshop
 
-LONGEST_ID = 200
 GRACE = 10.0
 
 _LONGEST_NAME = 255
@@ -86,7 +85,7 @@ class Engine:
         self._workshop = workshop
 
     async def __aenter__(self) -> Self:
-        store = await Store.open(self._location)
+        store = await Store.open(self._location, thorough=self._recover)
         self._opened = store, Crew(self._workshop(store), recovers=self._recover)
         try:
             await self._crew.watch()
@@ -144,10 +143,8 @@ class Engine:
 
         `workflow` is the name to list it under. A full queue makes this wait, or raise `QueueFull`.
         """
-        code, run_id = self._library.of(module), str(uuid.uuid4()) if id is None else id
-        if not (isinstance(run_id, str) and 0 < len(run_id) <= LONGEST_ID and run_id.isprintable()):
-            raise Rejected(f"A run's id must be 1 to {LONGEST_ID} printable characters")
-        given, events = encode({"input": input, "context": context}), [_checked(event) for event in events]
+        code, run_id = self._library.of(module), run_id_of(id)
+        given, events = encode({"input": input, "context": context}), list(map(checked_event, events))
         workflow = workflow or code.definition["name"]
         if not (len(workflow) <= _LONGEST_NAME and workflow.isprintable()):
             raise Rejected(f"A workflow's name must be at most {_LONGEST_NAME} printable characters")
@@ -216,13 +213,13 @@ class Engine:
 
     async def send(self, run_id: str, event: Json) -> bool:
         """Store a CloudEvent for one run, which keeps it until it is taken. False if it is a repeat."""
-        stored = await self.store.write(inbox.send, run_id, _from_outside(event))
+        stored = await self.store.write(inbox.send, run_id, event_from_outside(event))
         self._crew.poke([run_id])
         return stored
 
     async def publish(self, event: Json) -> list[str]:
         """Store a CloudEvent for the runs that listen for it now, and give their ids. Repeats are dropped."""
-        return await self._broadcast(_from_outside(event), None)
+        return await self._broadcast(event_from_outside(event), None)
 
     async def _broadcast(self, event: Json, sender: str | None) -> list[str]:
         hearers = await self.store.write(inbox.broadcast, event, sender)
@@ -246,9 +243,7 @@ class Engine:
     async def complete(self, run_id: str, key: str, data: Json) -> None:
         """Raises `Rejected` if the data breaks the task's schema, and `Conflict` if the task is not open."""
         task, submission = await self.store.read(inbox.open_task, run_id, key), encode(data)
-        if reasons := objections(task, decode(submission)):
-            problems = "; ".join(_described(reason) for reason in reasons)
-            raise Rejected(f"The task {task['name']!r} stays open: {problems}", reasons)
+        check_submission(task, decode(submission))
         await self.store.write(inbox.complete, run_id, key, submission)
         self._crew.poke([run_id])
 
@@ -328,25 +323,3 @@ def _begin(
 
 def _history(db: Database, run_id: str) -> dict[str, Json]:
     return runs.arguments(db, run_id) | history(journal.read(db, run_id)[1], runs.get(db, run_id).ended)
-
-
-def _checked(event: Json) -> Json:
-    """A copy, as it will be stored."""
-    if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
-        raise Rejected("A CloudEvent is an object with a `type`")
-    return decode(encode(event))
-
-
-def _from_outside(event: Json) -> Json:
-    event = _checked(event)
-    if event["type"] == COMPLETED:
-        raise Rejected("An event cannot complete a task: complete it by its run and its key")
-    return event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
-
-
-def _described(reason: dict[str, Json]) -> str:
-    return (
-        f"{'.'.join(map(str, reason['path']))}: {reason['message']}"
-        if reason["path"]
-        else str(reason["message"])
-    )

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from .. import calls
 from ..buses.memory import Mailbox
-from ..calls.context import CallContext, Resources
+from ..calls.context import CallContext, CallSettings, Resources
 from ..errors import Fault, Json
 from ..host import Answer, Effect
 from ..secrecy import redacted
@@ -113,7 +113,7 @@ class JournalSession:
         secrets: Mapping[str, Json],
     ) -> Self:
         self._context.functions, self._context.secrets = functions, secrets
-        begin = self._replay.begin or {"functions": [], "secrets": []}
+        begin = self._replay.begin or {"functions": [], "secrets": [], "addresses": []}
         needs = {**workflow, "functions": list(dict.fromkeys([*workflow["functions"], *begin["functions"]]))}
         self.refusal = calls.refusal(needs, self._context)
         # To fault would end a run that another process, or another command, can still finish.
@@ -121,9 +121,13 @@ class JournalSession:
             raise Conflict(f"The run {self._id!r} cannot go on here. {self.refusal['detail']}")
         if missing := ", ".join(repr(name) for name in begin["secrets"] if name not in secrets):
             raise Conflict(f"The run {self._id!r} cannot go on without the secret {missing}: use --secrets")
+        # Without one, a call would fail, or go to the real service in place of its stand-in.
+        addresses = _addresses(self._context.resources.settings, workflow["effects"], self._source)
+        if missing := ", ".join(option for option in begin["addresses"] if option not in addresses):
+            raise Conflict(f"The run {self._id!r} cannot go on without what it started with: {missing}")
         if self._replay.begin is None:
             named = [name for name in secrets if name in self._source]
-            self.writer.add("begin", {"functions": list(functions), "secrets": named})
+            self.writer.add("begin", {"functions": list(functions), "secrets": named, "addresses": addresses})
         return self
 
     def start(self, effect: Effect) -> None:
@@ -302,10 +306,11 @@ class JournalSession:
             return
         if self._around.on_effect is not None:
             self._around.on_effect(effect)
-        self.writer.started(effect, visit, {}, urgent=False)
         if effect["kind"] == "emit":
+            self.writer.started(effect, visit, {"event": effect["args"]["event"]}, urgent=False)
             self._live.spawn(key, lambda: self._emit(effect))
         else:
+            self.writer.started(effect, visit, {}, urgent=False)
             self._live.call(effect)
 
     async def _emit(self, effect: Effect) -> Answer:
@@ -373,3 +378,13 @@ class JournalSession:
         self._waits.add(await self.writer.commit(status, open_tasks))
         if self.writer.status == "cancelled":
             raise RunCancelled(f"The run {self._id!r} was cancelled")
+
+
+def _addresses(settings: CallSettings, effects: Sequence[str], source: str) -> list[str]:
+    """The options that say where this code's calls go, without their values, which may hold credentials."""
+    found = ["--catalog HOST:PORT"] if settings.catalog and "channel" in effects else []
+    has_services = "service" in effects or "grpc" in effects
+    for name in settings.base_urls:
+        if (has_services and name in source) or (name == "opa" and "rego" in effects):
+            found.append(f"--base-url {name}=URL" if name else "--base-url URL")
+    return found

@@ -2,10 +2,10 @@
 
 Each entry has a time, `at`, and `is` one of these:
 
-    begin       The names of the `functions` and `secrets` that the run relies on
+    begin       The names of the `functions`, `secrets` and `addresses` that the run relies on
     task        A record of `Session.trace`
     omitted     The `count` of tasks that a long loop left out
-    start       An effect began. Its arguments are not kept, but for what it waits for and its `due` time
+    start       An effect began. Its arguments are lost, but for what it waits for, its `due` time or `event`
     stop        An effect was given up
     answer      An answer, in the order that the run took it. A timer that stopped a loop has its `checkpoint`
     result      The answer of a call that ended while the run was held up, and that it has not taken yet

@@ -37,7 +37,9 @@ TABLES = (
         run {name} NOT NULL, place INTEGER NOT NULL, digest {name} NOT NULL,
         arrived DOUBLE PRECISION NOT NULL, body {text} NOT NULL,
         PRIMARY KEY (run, place), UNIQUE (run, digest))""",
-    "CREATE TABLE swfc_broadcasts (digest {name} PRIMARY KEY, arrived DOUBLE PRECISION NOT NULL)",
+    """CREATE TABLE swfc_repeats (
+        digest {name} PRIMARY KEY, arrived DOUBLE PRECISION NOT NULL, run {name} NOT NULL,
+        body {text} NOT NULL)""",
     """CREATE TABLE swfc_listeners (
         run {name} NOT NULL, digest {name} NOT NULL, filters {text} NOT NULL, PRIMARY KEY (run, digest))""",
     "CREATE INDEX swfc_listeners_by_filters ON swfc_listeners (digest)",
@@ -74,14 +76,14 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def connect(location: str | os.PathLike[str] | None) -> Database:
+def connect(location: str | os.PathLike[str] | None, thorough: bool = False) -> Database:
     from .sqlite import SQLite
 
     if location is not None and "://" in os.fspath(location):
         from .remote import connect_to
 
         return connect_to(os.fspath(location))
-    return SQLite(location)
+    return SQLite(location, thorough)
 
 
 class _Job(NamedTuple):
@@ -104,11 +106,11 @@ class Store:
         self._loop = asyncio.get_running_loop()
 
     @classmethod
-    async def open(cls, location: str | os.PathLike[str] | None) -> Self:
-        """With no location, the store is in memory."""
+    async def open(cls, location: str | os.PathLike[str] | None, *, thorough: bool = False) -> Self:
+        """With no location, the store is in memory. `thorough` searches a file of any size for damage."""
         thread = ThreadPoolExecutor(1, "swfc-store")
         try:
-            return cls(await asyncio.wrap_future(thread.submit(connect, location)), thread)
+            return cls(await asyncio.wrap_future(thread.submit(connect, location, thorough)), thread)
         except BaseException:
             thread.shutdown(wait=False)
             raise

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import Json
+from . import repeats
 from .database import Database, decode, digest, encode
 from .errors import Conflict, Damaged, NotFound
 
@@ -28,7 +29,14 @@ class Run:
     """The task that faulted, with its source line."""
 
 
-_RUN = "SELECT id, workflow, definition, status, created, ended, outcome FROM swfc_runs"
+class Outline(NamedTuple):
+    id: str
+    status: str
+    since: float
+    """When it ended, or else when it began."""
+
+
+_COLUMNS = "id, workflow, definition, status, created, ended, outcome"
 
 
 def _run(row: Any) -> Run:
@@ -43,7 +51,7 @@ def row_of(db: Database, run_id: str, columns: str) -> Any:
 
 
 def get(db: Database, run_id: str) -> Run:
-    return _run(row_of(db, run_id, "id, workflow, definition, status, created, ended, outcome"))
+    return _run(row_of(db, run_id, _COLUMNS))
 
 
 def arguments(db: Database, run_id: str) -> dict[str, Json]:
@@ -61,8 +69,14 @@ def _where(workflow: str | None, status: str | None) -> tuple[str, list[str]]:
 
 def page(db: Database, workflow: str | None, status: str | None, offset: int, limit: int) -> list[Run]:
     where, values = _where(workflow, status)
-    sql = f"{_RUN} WHERE {where} ORDER BY created DESC, id LIMIT ? OFFSET ?"
+    sql = f"SELECT {_COLUMNS} FROM swfc_runs WHERE {where} ORDER BY created DESC, id LIMIT ? OFFSET ?"
     return [_run(row) for row in db.execute(sql, *values, limit, offset)]
+
+
+def outlines(db: Database, workflow: str | None) -> list[Outline]:
+    where, values = _where(workflow, None)
+    sql = f"SELECT id, status, COALESCE(ended, created) FROM swfc_runs WHERE {where}"
+    return [Outline(*row) for row in db.execute(sql, *values)]
 
 
 def count(db: Database, workflow: str | None, status: str | None) -> int:
@@ -177,5 +191,5 @@ def prune(db: Database, before: float, statuses: Collection[str], most: int) -> 
         db.execute("DELETE FROM swfc_runs WHERE id = ?", run_id)
     if len(rows) < most:
         db.execute("DELETE FROM swfc_code WHERE digest NOT IN (SELECT code FROM swfc_runs)")
-        db.execute("DELETE FROM swfc_broadcasts WHERE arrived <= ?", before)
+        repeats.prune(db, before)
     return len(rows)

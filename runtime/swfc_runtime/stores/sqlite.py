@@ -15,16 +15,18 @@ from .errors import StoreError
 
 _APPLICATION_ID = int.from_bytes(b"swfc")
 _BUSY_SECONDS = 60
+# To search a file for damage is to read all of it, which a short command cannot afford past this size.
+ALWAYS_SEARCHED = 16 * 1024 * 1024
 
 
 class SQLite:
-    def __init__(self, location: str | os.PathLike[str] | None) -> None:
+    def __init__(self, location: str | os.PathLike[str] | None, thorough: bool) -> None:
         self._name = "in memory" if location is None else os.fspath(location)
         self._path = None if location is None else Path(location).resolve()
         self._owner: str | None = None
         with self._explained(), ExitStack() as opened:
             if self._path is not None:
-                self._examine(self._path)
+                self._examine(self._path, thorough)
             self._connection = opened.enter_context(closing(_connect(self._path)))
             self.execute("PRAGMA synchronous = FULL")
             # Without this, macOS leaves a commit in the drive's cache.
@@ -99,7 +101,7 @@ class SQLite:
             if not self.is_alive(file.name[-32:]):
                 file.unlink(missing_ok=True)
 
-    def _examine(self, path: Path) -> None:
+    def _examine(self, path: Path, thorough: bool) -> None:
         if not path.parent.is_dir():
             raise StoreError(f"The store {self._name} cannot be made: there is no folder {path.parent}")
         if not path.exists() or not path.stat().st_size:
@@ -118,7 +120,10 @@ class SQLite:
                     f"The store {self._name} has format {version}, "
                     f"and this swfc reads up to {FORMAT}: upgrade swfc"
                 )
-            if version < 1 or connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            searches = thorough or path.stat().st_size <= ALWAYS_SEARCHED
+            if version < 1 or (
+                searches and connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]
+            ):
                 raise StoreError(f"The store {self._name} is damaged: restore it from a backup")
 
     def _create(self) -> None:

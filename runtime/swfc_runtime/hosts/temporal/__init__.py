@@ -5,7 +5,7 @@ from ...extras import require
 require("temporalio", "temporal")
 
 from .engine import TemporalEngine  # noqa: E402
-from .service import TASK_QUEUE, Service  # noqa: E402
+from .service import Service  # noqa: E402
 from .workers import connect, replayer, worker  # noqa: E402
 
-__all__ = ["TASK_QUEUE", "Service", "TemporalEngine", "connect", "replayer", "worker"]
+__all__ = ["Service", "TemporalEngine", "connect", "replayer", "worker"]

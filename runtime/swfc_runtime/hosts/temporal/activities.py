@@ -1,6 +1,7 @@
 """Performs a run's effects, as activities."""
 
 import asyncio
+import inspect
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -16,11 +17,13 @@ from ...errors import Fault
 from ...host import Answer, Effect
 from ...secrecy import redacted
 from .broadcast import broadcast
-from .payloads import failure, packed, unpacked
+from .payloads import failure, packed, timed, unpacked
 from .service import CHILD, Service
 
 # For how many runs a worker keeps fetched documents and tokens.
 _CACHED_RUNS = 1000
+
+_LACKS_THE_CODE = "This worker lacks the code that started the run"
 
 
 def performer(service: Service, resources: Resources) -> Callable[..., Any]:
@@ -29,7 +32,7 @@ def performer(service: Service, resources: Resources) -> Callable[..., Any]:
     @lru_cache(_CACHED_RUNS)
     def context_of(run: str, execution: str, code: str) -> CallContext:
         if (secrets := service.secrets_of(code)) is None:
-            raise ApplicationError("This worker lacks the code that started the run")
+            raise ApplicationError(_LACKS_THE_CODE)
         return CallContext(resources, service.bound, secrets, run, durable=True)
 
     @activity.defn(dynamic=True)
@@ -38,6 +41,10 @@ def performer(service: Service, resources: Resources) -> Callable[..., Any]:
         if effect["kind"] == "function" and effect["args"]["name"] not in service.bound:
             # Temporal tries again, so the run survives a worker that was started wrongly.
             raise ApplicationError(f"This worker has no function bound to {effect['args']['name']!r}")
+        if "constants" in effect:
+            if (code := service.with_id(effect["code"])) is None:
+                raise ApplicationError(_LACKS_THE_CODE)
+            effect["args"] = code.with_constants(effect["args"], effect["constants"])
         # Keys repeat after a run continues as new, and when an id is used again.
         effect["key"] = f"{info.workflow_run_id}{effect['key']}"
         context = context_of(info.workflow_id or "", info.workflow_run_id or "", effect["code"])
@@ -56,7 +63,7 @@ def performer(service: Service, resources: Resources) -> Callable[..., Any]:
         seconds = time.monotonic() - started
         try:
             if "error" not in answer:
-                return packed({"value": answer["value"], "seconds": seconds}, "The result")
+                return timed(packed(answer["value"], "The result"), seconds)
             problem = answer["error"]
         except Fault as fault:
             problem = fault.problem
@@ -85,8 +92,8 @@ async def _answer(effect: Effect, context: CallContext, service: Service) -> Ans
             event, queue = effect["args"]["event"], activity.info().task_queue
             sender = context.run_id.partition(CHILD)[0]
             await broadcast(activity.client(), queue, service, event, sender=sender)
-            if service.on_emit is not None:
-                service.on_emit(event)
+            if service.on_emit is not None and inspect.isawaitable(sending := service.on_emit(event)):
+                await sending
             return {"value": None}
     try:
         return await calls.answer(effect, context)

@@ -15,8 +15,9 @@ from temporalio.workflow import ChildWorkflowCancellationType, ParentClosePolicy
 from ...errors import Fault, Json
 from ...flow import CALL_DEPTH
 from ...host import Answer, Effect
-from .payloads import packed, problem_of, unpacked
-from .service import CHILD, Code, Service
+from .code import Code, without_constants
+from .payloads import packed, problem_of, seconds_of, unpacked
+from .service import CHILD, Service
 
 # The workflow's own timeouts bound a call, and heartbeats tell whether its worker lives.
 _UNBOUNDED = timedelta(days=3650)
@@ -30,13 +31,12 @@ _ONCE = RetryPolicy(maximum_attempts=1)
 class Command(NamedTuple):
     size: int
     send: Callable[[], Awaitable[RawValue | None]]
-    enveloped: bool = False
-    """Whether the result has the `value`, and the `seconds` that it took."""
 
     async def answer(self) -> Answer:
+        """With the `seconds` that the work took, if its worker says."""
         try:
-            result = unpacked(await self.send(), "The result")
-            return result if self.enveloped else {"value": result}
+            result = await self.send()
+            return {"seconds": seconds_of(result), "value": unpacked(result, "The result")}
         except Fault as fault:
             return {"error": fault.problem}
         except FailureError as error:
@@ -52,7 +52,7 @@ def label(effect: Effect) -> str:
     return _short(effect["task"]["name"] or effect["kind"])
 
 
-def activity(effect: Effect, number: int, service: Service) -> Command:
+def activity(effect: Effect, number: int, code: Code, service: Service) -> Command:
     kind, args = effect["kind"], effect["args"]
     execute = partial(
         workflow.execute_activity,
@@ -71,7 +71,10 @@ def activity(effect: Effect, number: int, service: Service) -> Command:
             retry_policy=_ONCE,
         )
         return Command(len(payload.payload.data), send)
-    payload = packed(effect, "The input of the call")
+    # Workers have the module's constants, and the history would have to hold them again for each call.
+    if constants := code.constants_in(args):
+        effect = {**effect, "args": without_constants(args, constants), "constants": constants}
+    payload = packed({**effect, "code": code.id}, "The input of the call")
     send = partial(
         execute,
         payload,
@@ -79,7 +82,7 @@ def activity(effect: Effect, number: int, service: Service) -> Command:
         heartbeat_timeout=timedelta(seconds=service.heartbeat_timeout),
         retry_policy=_RETRY_AFTER_A_CRASH,
     )
-    return Command(len(payload.payload.data), send, enveloped=True)
+    return Command(len(payload.payload.data), send)
 
 
 def child(effect: Effect, number: int, code: Code, depth: int) -> Command:

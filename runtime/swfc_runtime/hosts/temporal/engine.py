@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import uuid
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any, Self
 
+from temporalio.api.history.v1 import WorkflowExecutionStartedEventAttributes
 from temporalio.client import (
     Client,
     WorkflowExecution,
@@ -23,11 +23,10 @@ from temporalio.common import RawValue, WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ...engine.engine import LONGEST_ID, _checked, _from_outside
+from ...engine.admission import check_module, checked_event, event_from_outside, run_id_of
 from ...errors import Fault, Json, WorkflowError
-from ...loading import workflows_of
 from ...stores.errors import Conflict, EngineError, NotFound, Rejected, StoreError
-from ...stores.runs import ENDED, STATUSES, Run
+from ...stores.runs import ENDED, STATUSES, Outline, Run
 from .broadcast import broadcast
 from .payloads import packed
 from .runs import code_of, condition, result
@@ -69,10 +68,6 @@ class TemporalEngine:
     async def __aexit__(self, *exception: Any) -> None:
         await self._serving.__aexit__(*exception)
 
-    def add(self, module: ModuleType) -> None:
-        """Serve a module without starting it, so that the runs which it started earlier can go on."""
-        self.service.add(module)
-
     # Starting and steering
 
     async def start(
@@ -90,13 +85,10 @@ class TemporalEngine:
 
         The module is served from now on. Temporal's queue is never full, so there is nothing to `wait` for.
         """
-        run_id, events = str(uuid.uuid4()) if id is None else id, [_checked(event) for event in events]
-        if not (isinstance(run_id, str) and 0 < len(run_id) <= LONGEST_ID and run_id.isprintable()):
-            raise Rejected(f"A run's id must be 1 to {LONGEST_ID} printable characters")
+        run_id, events = run_id_of(id), list(map(checked_event, events))
         if CHILD in run_id:
             raise Rejected(f"Only the id of a sub-workflow can contain {CHILD!r}")
-        if not (isinstance(module, ModuleType) and workflows_of(module)):
-            raise Rejected(f"{module!r} is not a module that swfc generated for one workflow")
+        check_module(module)
         code = self.service.add(module)
         name, options = workflow or code.main.name, {"code": code.id, "context": context, "events": events}
         _sendable([input, options], "The input, with its context and events,")
@@ -140,7 +132,7 @@ class TemporalEngine:
 
     async def send(self, run_id: str, event: Json) -> bool:
         """Store a CloudEvent for one run, which keeps it until it is taken. False if it is a repeat."""
-        payload = _sendable(_from_outside(event), "The event")
+        payload = _sendable(event_from_outside(event), "The event")
         # With no worker to ask, the event is stored all the same, and the run drops it if it is a repeat.
         with suppress(StoreError):
             if await self.query(run_id, "is_repeat", payload):
@@ -150,7 +142,7 @@ class TemporalEngine:
 
     async def publish(self, event: Json) -> list[str]:
         """Store a CloudEvent for the runs that listen for it now, and give their ids."""
-        _sendable(event := _from_outside(event), "The event")
+        _sendable(event := event_from_outside(event), "The event")
         with _translated(""):
             return await broadcast(self.client, self.task_queue, self.service, event)
 
@@ -226,6 +218,15 @@ class TemporalEngine:
                 break
         return found[offset : offset + limit]
 
+    async def outlines(self, workflow: str | None) -> list[Outline]:
+        """Of all runs, with no question to a worker. So an unfinished run is `pending` or `running`."""
+        with _translated(""):
+            runs = [
+                await self._run(each)
+                async for each in self.client.list_workflows(self._where(workflow, None))
+            ]
+        return [Outline(run.id, run.status, run.ended or run.created) for run in runs]
+
     async def count(self, *, workflow: str | None = None, status: str | None = None) -> int:
         if status is not None and status not in ENDED:
             return len(await self.runs(workflow=workflow, status=status, limit=2**62))
@@ -233,13 +234,17 @@ class TemporalEngine:
             return (await self.client.count_workflows(self._where(workflow, status))).count
 
     async def history(self, run_id: str) -> dict[str, Json]:
-        """The audit trail, since the run last continued as new. Results are in Temporal's own history."""
+        """The tasks are those since the run last continued as new. Results are in Temporal's own history."""
         trail: dict[str, Json] = await self.query(run_id, "history")
         with _translated(run_id):
-            first = await anext(self._handle(run_id).fetch_history_events(page_size=1))
-        given = await self.client.data_converter.decode(
-            first.workflow_execution_started_event_attributes.input.payloads
-        )
+            start = await _start_of(self._handle(run_id))
+        if start.continued_execution_run_id:
+            # Unless the namespace's retention has taken the first of the line.
+            with suppress(NotFound), _translated(run_id):
+                start = await _start_of(
+                    self.client.get_workflow_handle(run_id, run_id=start.first_execution_run_id)
+                )
+        given = await self.client.data_converter.decode(start.input.payloads)
         options = given[1] if len(given) > 1 and isinstance(given[1], dict) else {}
         return {"input": given[0] if given else {}, "context": options.get("context")} | trail
 
@@ -320,6 +325,10 @@ class TemporalEngine:
     async def query(self, run_id: str, name: str, *arguments: Json) -> Json:
         with _translated(run_id):
             return await self._handle(run_id).query(name, args=arguments, rpc_timeout=_PATIENCE)
+
+
+async def _start_of(handle: WorkflowHandle[Any, Any]) -> WorkflowExecutionStartedEventAttributes:
+    return (await anext(handle.fetch_history_events(page_size=1))).workflow_execution_started_event_attributes
 
 
 @contextmanager

@@ -13,6 +13,7 @@ PAYLOAD_LIMIT = 2_000_000
 """Bytes. A server refuses 2 MiB, and ends the run without a word from the workflow."""
 
 _LONGEST_TEXT = 20_000
+_SECONDS = "swfc-seconds"
 
 
 def packed(value: Json, what: str) -> RawValue:
@@ -45,6 +46,17 @@ def unpacked(value: RawValue | None, what: str) -> Json:
     except (ValueError, RecursionError):
         pass
     raise Fault("validation", f"{what} is not JSON")
+
+
+def timed(result: RawValue, seconds: float) -> RawValue:
+    """Says beside the data how long the work took, so a result reads alike from anybody's worker."""
+    result.payload.metadata[_SECONDS] = repr(seconds).encode()
+    return result
+
+
+def seconds_of(result: RawValue | None) -> float | None:
+    written = None if result is None else result.payload.metadata.get(_SECONDS)
+    return None if written is None else float(written)
 
 
 def failure(problem: dict[str, Json], message: str, *, expected: bool = False) -> ApplicationError:

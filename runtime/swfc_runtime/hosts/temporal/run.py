@@ -1,21 +1,23 @@
 """The Temporal workflow that holds a run, with the signals, queries and update that reach it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from ...definitions import Workflow
-from ...engine.engine import _described
+from ...engine.admission import check_submission
 from ...errors import Fault, Json, WorkflowError
 from ...loading import is_error
-from ...open_tasks import COMPLETED, completion, objections
+from ...open_tasks import COMPLETED, completion
 from ...secrecy import masked
+from ...stores.errors import Rejected
+from .code import Code
 from .payloads import failure, packed, unpacked
-from .service import Code, Service
+from .service import Service
 from .session import TemporalSession
 
 _PUBLIC_OPTIONS = {"context", "events"}
@@ -53,7 +55,7 @@ class Run:
             output = await code.module.run_workflow(
                 definition,
                 self._input,
-                self.service.bound,
+                self._functions(definition),
                 secrets,
                 self._options.get("context"),
                 self._session,
@@ -91,6 +93,16 @@ class Run:
             )
         served = ", ".join(sorted({repr(code.main.name) for code in codes}))
         raise WrongWorker(f"This worker has no workflow named {name!r}. It serves {served}")
+
+    def _functions(self, definition: Workflow) -> dict[str, Callable[..., Any]]:
+        """A binding that replaces a definition changes the run's path, so the history has to say.
+
+        Only their names matter here, since it is activities that call them.
+        """
+        bound, replays = self.service.bound, workflow.unsafe.is_replaying()
+        asked = (name for name in definition.optional_functions if replays or name in bound)
+        replaced = [name for name in asked if workflow.patched(f"bound {name}")]
+        return dict.fromkeys((*definition.functions, *replaced), _elsewhere)
 
     @workflow.signal
     def event(self, event: Json = None, *more: Json) -> None:
@@ -176,17 +188,19 @@ class Run:
         """A submission that is turned away here leaves nothing in the history."""
         if (refusal := self.why_not_open(key)) is not None:
             raise ApplicationError(refusal[1], type=refusal[0])
-        task = self._session.open_tasks.tasks[key]
-        if reasons := objections(task, unpacked(data, "The data")):
-            problems = "; ".join(map(_described, reasons))
-            raise ApplicationError(
-                f"The task {task['name']!r} stays open: {problems}", reasons, type="Rejected"
-            )
+        try:
+            check_submission(self._session.open_tasks.tasks[key], unpacked(data, "The data"))
+        except Rejected as error:
+            raise ApplicationError(str(error), error.reasons, type="Rejected") from None
 
 
 def definition_for(service: Service) -> type:
     """A workflow of any type. The SDK wants a class that looks as if it were written at the top level."""
     return workflow.defn(dynamic=True, sandboxed=False)(type(Run.__name__, (Run,), {"service": service}))
+
+
+def _elsewhere() -> None:
+    raise AssertionError("A workflow calls its functions through activities")
 
 
 def _is_event(value: Json) -> bool:

@@ -1,14 +1,15 @@
 """Finds runs and reads how they end, through a Temporal client."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
-from temporalio.client import WorkflowExecution, WorkflowFailureError, WorkflowHandle
-from temporalio.common import SearchAttributeKey
+from temporalio.client import Client, WorkflowExecution, WorkflowFailureError, WorkflowHandle
+from temporalio.common import RawValue, SearchAttributeKey
 from temporalio.exceptions import CancelledError, TerminatedError
 
 from ...errors import STANDARD_TYPES, Json, WorkflowError
 from ...stores.errors import RunCancelled
-from .payloads import problem_of
+from .payloads import problem_of, unpacked
 
 MARKS = "TemporalChangeVersion"
 """The search attribute in which the SDK lists a run's marks, among them the id of its code."""
@@ -24,6 +25,24 @@ async def result(handle: WorkflowHandle[Any, Any]) -> Json:
     if "kind" in problem:
         problem["type"] = STANDARD_TYPES + problem.pop("kind")
     raise WorkflowError(**problem)
+
+
+async def emitted(client: Client, run_id: str, execution: str | None = None) -> AsyncIterator[Json]:
+    """The events that the run has emitted so far, with those of its children and of the runs it continues."""
+    sent: dict[int, Json] = {}
+    async for step in client.get_workflow_handle(run_id, run_id=execution).fetch_history_events():
+        call = step.activity_task_scheduled_event_attributes
+        child = step.child_workflow_execution_started_event_attributes.workflow_execution
+        earlier = step.workflow_execution_started_event_attributes.continued_execution_run_id
+        if call.activity_type.name == "emit":
+            match unpacked(RawValue(call.input.payloads[0]), "The effect"):
+                case {"kind": "emit", "args": {"event": event}}:
+                    sent[step.event_id] = event
+        elif (done := step.activity_task_completed_event_attributes.scheduled_event_id) in sent:
+            yield sent.pop(done)
+        elif child.workflow_id or earlier:
+            async for event in emitted(client, child.workflow_id or run_id, earlier or None):
+                yield event
 
 
 def code_of(run: WorkflowExecution) -> str | None:

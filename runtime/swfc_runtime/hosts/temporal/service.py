@@ -1,86 +1,30 @@
 """What one worker serves: its modules, and what their effects need."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from hashlib import sha256
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from types import ModuleType
 from typing import Any
 
 from ... import calls
 from ...calls.context import CallContext, CallSettings, Resources
-from ...definitions import Workflow
 from ...errors import Json
 from ...host import Effect
-from ...loading import modules_of, source_of, workflows_of
+from ...loading import modules_of
 from ...running import Functions, Secrets, _bindings
+from .code import Code
 
 TASK_QUEUE = "swfc"
 
 CHILD = "/child:"
 """Stands between the id of a run and the rest of its child's id."""
 
-# A change to the commands that a run gives Temporal needs a new number, so that older runs are not replayed.
-CODE_PREFIX = "swfc1-"
-
-
-class Code:
-    """One generated module. A run belongs to the code that started it."""
-
-    def __init__(self, module: ModuleType) -> None:
-        self.module = module
-        self.id = CODE_PREFIX + sha256(source_of(module).encode()).hexdigest()[:16]
-        found = workflows_of(module)
-        self.main = main = next(iter(found.values()))
-        self.definition = {"namespace": main.namespace, "name": main.name, "version": main.version}
-        # Only the main workflow says what the module needs, and here each can be a run of its own.
-        self.workflows = {
-            name: replace(
-                each,
-                effects=main.effects,
-                functions=main.functions,
-                optional_functions=main.optional_functions,
-            )
-            for name, each in found.items()
-        }
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The workflow types that start it."""
-        main = self.main
-        short = (main.name, f"{main.namespace}/{main.name}")
-        return (*short, *(f"{name}:{main.version}" for name in short))
-
-    @cached_property
-    def has_children(self) -> bool:
-        """Events and open tasks belong to the run that people address, so listeners have to stay in it."""
-        others = list(self.workflows.values())[1:]
-        if self.main.body.__name__ in self._names_used(self.main):
-            others.append(self.main)
-        return not any({"listen", "completion"} & self._names_used(each) for each in others)
-
-    def _names_used(self, workflow: Workflow) -> set[str]:
-        used: set[str] = set()
-        functions = [workflow.body]
-        for function in functions:
-            used |= (names := set(_names_in(function.__code__)))
-            found = map(function.__globals__.get, names)
-            functions += [each for each in found if isinstance(each, FunctionType) and each not in functions]
-        return used
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
 
 @dataclass
 class Service:
     modules: Iterable[ModuleType] = ()
     """Generated modules, or built packages."""
+    _: KW_ONLY
     functions: Functions | None = None
     secrets: Secrets | Callable[[ModuleType], Secrets] | None = None
     """The same for all runs, or those that each module may use."""
@@ -91,7 +35,7 @@ class Service:
     """After how many seconds of silence a worker counts as dead, and its calls are made again."""
     history_limit: int = 45_000
     """Events. A server ends a run at 51,200, without a word from the workflow."""
-    on_emit: Callable[[Json], None] | None = None
+    on_emit: Callable[[Json], Awaitable[None] | None] | None = None
     on_effect: Callable[[Effect], None] | None = None
     on_task: Callable[[str, int, dict[str, Json]], None] | None = None
     """Takes Temporal's id of the run, the number of the record in it, and the record. Replays repeat it."""

@@ -10,10 +10,11 @@ from temporalio import workflow
 from ...errors import STANDARD_TYPES, Fault, Json, WorkflowError
 from ...host import Answer, Effect, Session
 from . import commands
+from .code import Code
 from .inbox import Inbox
 from .open_tasks import OpenTasks
 from .payloads import packed
-from .service import Code, Service
+from .service import Service
 from .timeline import Timeline
 
 HISTORY_BYTES = 40_000_000
@@ -73,7 +74,8 @@ class TemporalSession:
         functions: Mapping[str, Callable[..., Any]],
         secrets: Mapping[str, Json],
     ) -> Session:
-        self.delegated = ("continue_as", "workflow") if self.code.has_children else ("continue_as",)
+        # Events and open tasks belong to the run that people address, so listeners have to stay in it.
+        self.delegated = ("continue_as",) if self.code.main.callees_listen else ("continue_as", "workflow")
         self.refusal = _recorded(self._service.refusal(workflow))
         return self
 
@@ -175,7 +177,7 @@ class TemporalSession:
         self._commands += 1
         if effect["kind"] == "workflow":
             return commands.child(effect, self._commands, self.code, self._depth)
-        return commands.activity({**effect, "code": self.code.id}, self._commands, self._service)
+        return commands.activity(effect, self._commands, self.code, self._service)
 
     def _send_held(self) -> None:
         total = sum(self._sizes.values()) if self._held else 0

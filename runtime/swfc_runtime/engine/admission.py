@@ -1,0 +1,55 @@
+"""What any engine accepts from its callers: modules, ids, events and submissions."""
+
+import uuid
+from types import ModuleType
+
+from ..errors import Json
+from ..loading import workflows_of
+from ..open_tasks import COMPLETED, objections
+from ..stores.database import decode, encode
+from ..stores.errors import Rejected
+
+LONGEST_ID = 200
+
+
+def check_module(module: object) -> None:
+    if not (isinstance(module, ModuleType) and workflows_of(module)):
+        raise Rejected(f"{module!r} is not a module that swfc generated for one workflow")
+
+
+def run_id_of(given: str | None) -> str:
+    if given is None:
+        return str(uuid.uuid4())
+    if not (isinstance(given, str) and 0 < len(given) <= LONGEST_ID and given.isprintable()):
+        raise Rejected(f"A run's id must be 1 to {LONGEST_ID} printable characters")
+    return given
+
+
+def checked_event(event: Json) -> Json:
+    """A copy, as it will be stored."""
+    if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
+        raise Rejected("A CloudEvent is an object with a `type`")
+    return decode(encode(event))
+
+
+def event_from_outside(event: Json) -> Json:
+    event = checked_event(event)
+    if event["type"] == COMPLETED:
+        raise Rejected("An event cannot complete a task: complete it by its run and its key")
+    return with_id(event)
+
+
+def with_id(event: Json) -> Json:
+    return event if event.get("id") is not None else {**event, "id": str(uuid.uuid4())}
+
+
+def check_submission(task: dict[str, Json], data: Json) -> None:
+    if reasons := objections(task, data):
+        raise Rejected(
+            f"The task {task['name']!r} stays open: {'; '.join(map(_described, reasons))}", reasons
+        )
+
+
+def _described(reason: dict[str, Json]) -> str:
+    path = ".".join(map(str, reason["path"]))
+    return f"{path}: {reason['message']}" if reason["path"] else str(reason["message"])

@@ -32,7 +32,7 @@ async def forever():
 
 
 def with_child(folder, parent, child):
-    (folder / "child.yaml").write_text(source(child).replace("name: example", "name: child"))
+    (folder / "child.yaml").write_text(source(child).replace("name: example", "name: child", 1))
     return load(parent.replace("CHILD", "{namespace: tests, name: child, version: 1.0.0}"), folder)
 
 

@@ -1,4 +1,4 @@
-"""How the compiler's time and memory grow, how soon `swfc run` answers, and the memory of a long loop.
+"""How soon `swfc run` answers, how the compiler's time and memory grow, and the memory of a long loop.
 
 usage: python benchmarks/compiler.py
 """
@@ -100,7 +100,7 @@ def start_up() -> None:
     ]
     rounds = [[seconds_of_process(*command) for command in commands] for _ in range(9)]
     ours, imports = map(statistics.median, zip(*rounds, strict=True))
-    print(f"\nswfc run: {ours * 1e3:.0f} ms, {ours / imports:.1f}x the import of yaml, lark and jinja2")
+    print(f"swfc run: {ours * 1e3:.0f} ms, {ours / imports:.1f}x the import of yaml, lark and jinja2\n")
 
 
 def long_loop() -> None:
@@ -112,10 +112,10 @@ def long_loop() -> None:
 
     run(1000)
     few, many = (peak_bytes(partial(run, passes)) // 1024 for passes in (10_000, 1_000_000))
-    print(f"a loop: {few} KiB at most for 10,000 passes, {many} KiB for a million")
+    print(f"\na loop: {few} KiB at most for 10,000 passes, {many} KiB for a million")
 
 
 if __name__ == "__main__":
-    scaling()
     start_up()
+    scaling()
     long_loop()

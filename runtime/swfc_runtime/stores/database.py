@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 FORMAT = 1
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
 # `{name}` is text of up to 255 characters that compares exactly, and `{text}` is text of any length.
 TABLES = (
     "CREATE TABLE swfc_code (digest {name} PRIMARY KEY, source {text} NOT NULL)",
@@ -191,7 +193,7 @@ def _attempt(job: _Job) -> tuple[Any, Exception | None]:
 def encode(value: Json) -> str:
     """ASCII, so that no database minds a NUL or half of a surrogate pair."""
     try:
-        return json.dumps(value, separators=(",", ":"))
+        return _ENCODER.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise Rejected(f"The data cannot be stored as JSON: {error}") from None
 

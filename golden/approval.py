@@ -57,20 +57,17 @@ async def approval(flow: Flow, data: Json) -> Json:
             with flow.timeout(172800):
                 hear_input: Json = data
                 listener = flow.listen({"type": "office.claim.answered"})
-                events: Json = []
                 while True:
                     event: Json = await listener.next()
-                    if not is_expected(
+                    if is_expected(
                         jq.get(event, "subject"), jq.get(hear_input, "claim")
                     ):
-                        continue
-                    break
+                        break
                 listener.take()
-                events.append(jq.get(event, "data"))
-                data = events
+                data = [jq.get(event, "data")]
                 data = {
                     "claim": jq.get(hear_input, "claim"),
-                    "approved": jq.getpath(data, [0, "approved"]),
+                    "approved": jq.get(data[0], "approved"),
                 }
         except Fault as fault:
             error: Json = flow.catch(fault, AWAIT)

@@ -7,6 +7,7 @@ return %data
 
 from ..expressions.tree import Attribute, Literal, Local
 from ..ir import nodes as ir
+from ..ir.build import negated
 from ..ir.traverse import map_blocks, map_bodies, nodes
 
 
@@ -28,6 +29,16 @@ def _block(block: ir.Block, read: set[Local]) -> ir.Block:
                 kept[-1] = stmt
             case ir.Return(Local() as result), ir.Assign(target, value) if target == result:
                 kept[-1] = ir.Return(value)
+            case ir.Loop(body), _:
+                kept.append(ir.Loop(_with_plain_exit(_block(body, read))))
             case _:
                 kept.append(map_blocks(stmt, lambda inner: _block(inner, read)))
     return tuple(kept)
+
+
+def _with_plain_exit(body: ir.Block) -> ir.Block:
+    """`if not x: break` for `if x: continue` and `break`."""
+    match body[-2:]:
+        case ir.If((ir.Arm(test, (ir.Continue(),), note),), ()), ir.Break() as leave:
+            return (*body[:-2], ir.If((ir.Arm(negated(test), (leave,), note and f"unless {note}"),)))
+    return body

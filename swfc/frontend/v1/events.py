@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ...expressions.tree import Binary, Call, Expr, Intrinsic, Literal, Local, Not, Pipe
+from ...expressions.tree import Array, Binary, Call, Expr, Intrinsic, Literal, Local, Not, Pipe
 from ...ir import build
 from ...ir import nodes as ir
 from ...ir.build import DATA, check
@@ -130,15 +130,16 @@ def listen(task: Task) -> ir.Block:
         if not all(each.filters for each in strategies)
         else [f.fixed for s in strategies for f in s.filters]
     )
+    opening = ir.Assign(wait.listener, build.flow("listen", *filters))
+    hear = ir.Assign(wait.event, ir.Await(Intrinsic("next", (), wait.listener)))
+    taking = (*again.here(), hear, *ending, *accept, wait.take)
+    if not repeat and iterator is None:
+        return (opening, *taking, ir.Assign(DATA, Array((read,))))
     return (
-        ir.Assign(wait.listener, build.flow("listen", *filters)),
+        opening,
         ir.Assign(heard, Literal([])),
         *(ir.Assign(flag, _FALSE) for flag in wait.flags),
-        *again.here(),
-        ir.Assign(wait.event, ir.Await(Intrinsic("next", (), wait.listener))),
-        *ending,
-        *accept,
-        wait.take,
+        *taking,
         *keep,
         *repeat,
         *done.here(),

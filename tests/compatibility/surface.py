@@ -5,7 +5,9 @@ usage: python -m tests.compatibility.surface > tests/compatibility/surface.txt
 
 import dataclasses
 import inspect
+import re
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -13,14 +15,19 @@ from swfc import pytest_plugin
 from swfc.cli import main
 from swfc.server import Server
 
-MODULES = (
+DOCS = Path(__file__).parents[2] / "docs"
+
+# Of these, only what the manual names is public.
+FOR_PEOPLE = (
     "swfc",
     "swfc.server",
     "swfc_runtime",
     "swfc_runtime.engine",
     "swfc_runtime.hosts.temporal",
     "swfc_runtime.testing",
-    # Only generated code uses these, but that code is kept.
+)
+# All of these is, because generated code is kept.
+FOR_GENERATED_CODE = (
     "swfc_runtime.v1",
     "swfc_runtime.jq",
     "swfc_runtime.paths",
@@ -81,6 +88,12 @@ def of_module(name):
         yield from of_value(f"{name}.{key}", getattr(module, key))
 
 
+def documented(lines):
+    text = "\n".join(path.read_text(encoding="utf-8") for path in DOCS.glob("*.md"))
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))))
+    return (line for line in lines if named.issuperset(re.findall(r"\w+", line.split()[0])))
+
+
 def of_command(name, command):
     yield name
     for parameter in command.params:
@@ -117,7 +130,8 @@ def surface():
     )
     return sorted(
         {
-            *(line for name in MODULES for line in of_module(name)),
+            *documented(line for name in FOR_PEOPLE for line in of_module(name)),
+            *(line for name in FOR_GENERATED_CODE for line in of_module(name)),
             *of_command("swfc", main),
             *routes(),
             *fixtures,

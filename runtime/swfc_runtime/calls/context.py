@@ -14,7 +14,7 @@ CALL_TIMEOUT = 60.0
 REPLY_LIMIT = 32 * 1024 * 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CallSettings:
     """How a host makes calls."""
 

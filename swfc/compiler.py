@@ -7,20 +7,23 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
 from swfc_runtime.loading import import_text
+from swfc_runtime.running import Functions, binding
 
 from .backend.module import formatted, module_name, write_module
 from .frontend import lower
 from .frontend.compilation import Document
 from .ir import nodes as ir
 from .lints import lint
+from .lints.silencing import silenced_lines
 from .passes import CHECKS, OPTIONAL, PASSES
 from .source.diagnostics import Diagnostic, Report
 from .source.nodes import Node
+from .source.positions import Span
 from .source.reader import read_file, read_text
 from .source.rendering import render
 
@@ -53,6 +56,8 @@ class Options:
     dialect: str | None = None
     ignore: Collection[str] = ()
     """The codes of the warnings to leave out."""
+    functions: Functions | None = None
+    """Those that will be bound, if they are known."""
 
 
 @dataclass(frozen=True)
@@ -176,8 +181,14 @@ def deep_recursion() -> Iterator[None]:
 
 
 def _check(root: Node | None, path: Path | None, report: Report, options: Options) -> Checked:
+    silenced = cache(partial(silenced_lines, report=Report()))
+
+    def is_bound(name: str, span: Span) -> bool:
+        marked = any(span.line in lines for lines in silenced(span.source).get("unbound-function", ()))
+        return marked or binding(options.functions, name) is not None
+
     programs = []
-    for module in [] if root is None else lower(Document(root, path), report, options.dialect):
+    for module in [] if root is None else lower(Document(root, path), report, options.dialect, is_bound):
         for check in CHECKS:
             module = check(module, report)
         programs.append(Program(module, options.optimise))

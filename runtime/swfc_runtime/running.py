@@ -70,14 +70,15 @@ def python_spelling(name: str) -> str:
 
 def _bindings(workflow: Workflow, functions: Functions) -> dict[str, Callable[..., Any]]:
     """Each function under the workflow's name for it."""
-    found = {}
-    for name in (*workflow.functions, *workflow.optional_functions):
-        for spelling in (name, python_spelling(name)):
-            if isinstance(functions, Mapping):
-                function = functions.get(spelling)
-            else:
-                function = getattr(functions, spelling, None)
-            if callable(function):
-                found[name] = function
-                break
-    return found
+    names = (*workflow.functions, *workflow.optional_functions)
+    return {name: function for name in names if (function := binding(functions, name)) is not None}
+
+
+def binding(functions: Functions | None, name: str) -> Callable[..., Any] | None:
+    for spelling in (name, python_spelling(name)):
+        function: object = (
+            functions.get(spelling) if isinstance(functions, Mapping) else getattr(functions, spelling, None)
+        )
+        if callable(function):
+            return function
+    return None

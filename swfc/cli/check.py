@@ -49,7 +49,7 @@ def check(
         _show_libjq(program for checked in good.values() for program in checked.programs)
     if style == "text":
         show(diagnostics)
-        click.echo(summary(diagnostics), err=True)
+        click.echo(summary(diagnostics, strict), err=True)
     elif text := (as_json if style == "json" else as_github)(diagnostics).rstrip("\n"):
         click.echo(text)
     sys.exit(int(fails(diagnostics, strict)))

@@ -60,10 +60,10 @@ def run(**options: Any) -> None:
       swfc run checkout.yaml --input @order.json --store runs.db --id order-7
     """
     _check_usage(options)
-    program, record = _program(options), options["record"]
+    record = options["record"]
     outcome = Outcome(keeps_history=record is not None)
     with redirect_stdout(sys.stderr), faults.origins() as origins:
-        request = _request(program, options, outcome)
+        request = _request(options, outcome)
         try:
             outcome.output = asyncio.run(_on_its_host(request, options))
         except WorkflowError as error:
@@ -108,11 +108,11 @@ def _check_usage(options: dict[str, Any]) -> None:
         raise click.BadParameter(f"there is no folder {options['record'].parent}", param_hint="--record")
 
 
-def _program(options: dict[str, Any]) -> Program:
+def _program(options: dict[str, Any], functions: Any) -> Program:
     # A function that is about to be bound is no news; one that is not refuses the run by name.
     ignored = (*options["ignore"], "unbound-function", *(["no-server"] if options["base_url"] else []))
     good, diagnostics = check_all(
-        [options["source"]], Options(options["level"] > 0, options["dialect"], ignored)
+        [options["source"]], Options(options["level"] > 0, options["dialect"], ignored, functions)
     )
     show_and_stop_on_errors(diagnostics)
     try:
@@ -121,8 +121,9 @@ def _program(options: dict[str, Any]) -> Program:
         raise click.BadParameter(str(error), param_hint="--workflow") from error
 
 
-def _request(program: Program, options: dict[str, Any], outcome: Outcome) -> RunRequest:
+def _request(options: dict[str, Any], outcome: Outcome) -> RunRequest:
     keywords = calling.keywords(options)
+    program = _program(options, keywords["functions"])
     if options["bind"] or options["base_url"]:
         with deep_recursion():
             wanted = needs(program.lowered)

@@ -104,7 +104,7 @@ def _server(options: dict[str, Any]) -> "Server":
         if options["grpc_port"] is not None:
             require("grpc", "grpc")
         return Server(
-            *_sources(options),
+            *_sources(options, given["functions"]),
             token=token,
             allow_hosts=(*options["allow_host"], options["host"]),
             functions=given["functions"],
@@ -123,8 +123,10 @@ def _token(file: Path | None) -> str | None:
     inherited = os.environ.pop("SWFC_TOKEN", None)
     if file is None:
         return inherited
-    data = file.read_bytes()
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
+    try:
+        return file.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise click.BadParameter(f"save {file} with the encoding UTF-8", param_hint="--token-file") from None
 
 
 def _grants(given: tuple[str, ...]) -> dict[str, list[str]]:
@@ -137,10 +139,10 @@ def _grants(given: tuple[str, ...]) -> dict[str, list[str]]:
     return grants
 
 
-def _sources(options: dict[str, Any]) -> "list[Source]":
+def _sources(options: dict[str, Any], functions: Any) -> "list[Source]":
     from ..server.definitions import of_file
 
     sources: list[Source] = []
-    for path, found in served.read(options["sources"] or project().source_paths(), options):
+    for path, found in served.read(options["sources"] or project().source_paths(), options, functions):
         sources += of_file(path, found) if isinstance(found, Checked) else [found]
     return sources

@@ -38,10 +38,13 @@ log_level = click.option(
 )
 
 
-def read(paths: Sequence[Path], options: Mapping[str, Any]) -> Iterator[tuple[Path, Checked | ModuleType]]:
+def read(
+    paths: Sequence[Path], options: Mapping[str, Any], functions: Any
+) -> Iterator[tuple[Path, Checked | ModuleType]]:
     """Each workflow file, and each module of a package, in the order given."""
     packages = list(filter(_is_package, paths))
-    compiling = Options(options["level"] > 0, options["dialect"], (*options["ignore"], "unbound-function"))
+    ignored = (*options["ignore"], "unbound-function")
+    compiling = Options(options["level"] > 0, options["dialect"], ignored, functions)
     good, diagnostics = check_all([path for path in paths if path not in packages], compiling)
     show_and_stop_on_errors(diagnostics)
     for number, path in enumerate(paths):

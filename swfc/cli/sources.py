@@ -98,7 +98,7 @@ def show(diagnostics: Sequence[Diagnostic]) -> None:
 def show_and_stop_on_errors(diagnostics: Sequence[Diagnostic], strict: bool = False) -> None:
     show(diagnostics)
     if fails(diagnostics, strict):
-        click.echo(summary(diagnostics), err=True)
+        click.echo(summary(diagnostics, strict), err=True)
         sys.exit(1)
 
 
@@ -106,10 +106,11 @@ def fails(diagnostics: Sequence[Diagnostic], strict: bool) -> bool:
     return any(strict or found.severity == "error" for found in diagnostics)
 
 
-def summary(diagnostics: Sequence[Diagnostic]) -> str:
+def summary(diagnostics: Sequence[Diagnostic], strict: bool) -> str:
     counts = {word: sum(found.severity == word for found in diagnostics) for word in ("error", "warning")}
     parts = [f"{number} {word}{'s' * (number != 1)}" for word, number in counts.items() if number]
-    return f"Found {' and '.join(parts) or 'no problems'}."
+    reason = " With `strict`, that fails." if strict and parts and not counts["error"] else ""
+    return f"Found {' and '.join(parts) or 'no problems'}.{reason}"
 
 
 def _checked(path: Path, options: Options) -> Checked | CompileError:

@@ -41,9 +41,10 @@ def worker(**options: Any) -> None:
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     logging.getLogger("swfc").setLevel(options["log_level"].upper())
     modules: list[ModuleType] = []
-    for _, found in served.read(given_or_configured(options["sources"]), options):
+    keywords = calling.keywords(options)
+    for _, found in served.read(given_or_configured(options["sources"]), options, keywords["functions"]):
         modules += [each.imported() for each in found.programs] if isinstance(found, Checked) else [found]
-    asyncio.run(_serve(modules, calling.keywords(options), options))
+    asyncio.run(_serve(modules, keywords, options))
 
 
 async def _serve(modules: list[ModuleType], for_calls: dict[str, Any], options: dict[str, Any]) -> None:

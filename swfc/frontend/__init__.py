@@ -4,12 +4,12 @@ from importlib import import_module
 
 from ..ir import nodes as ir
 from ..source.diagnostics import Report
-from .compilation import Compilation, Document
+from .compilation import Compilation, Document, IsBound
 
 DIALECTS = ("eventmesh",)
 
 
-def lower(document: Document, report: Report, dialect: str | None) -> list[ir.Module]:
+def lower(document: Document, report: Report, dialect: str | None, is_bound: IsBound) -> list[ir.Module]:
     """A module for each workflow of the file. If the report has errors, they are only fit to be checked."""
     if dialect not in (None, *DIALECTS):
         raise ValueError(f"{dialect!r} is not one of the dialects {DIALECTS}")
@@ -23,7 +23,7 @@ def lower(document: Document, report: Report, dialect: str | None) -> list[ir.Mo
     language = import_module(
         f".{'v08' if 'states' in keys and 'document' not in keys else 'v1'}.workflow", __name__
     )
-    compilation = Compilation(report, dialect)
+    compilation = Compilation(report, dialect, is_bound)
     if document.path is not None:
         compilation.documents[document.path] = document
     compilation.workflow(document, language.name_of(document))

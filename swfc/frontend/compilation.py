@@ -12,6 +12,10 @@ from ..ir import nodes as ir
 from ..ir.origins import Origins
 from ..source.diagnostics import Report
 from ..source.nodes import Node
+from ..source.positions import Span
+
+IsBound = Callable[[str, Span], bool]
+"""Whether the function that a task names there is known to be one that the caller supplies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +26,12 @@ class Document:
 
 
 class Compilation:
-    def __init__(self, report: Report, dialect: str | None) -> None:
+    def __init__(
+        self, report: Report, dialect: str | None, is_bound: IsBound = lambda name, span: False
+    ) -> None:
         self.report = report
         self.dialect = dialect
+        self.is_bound = is_bound
         self.constants: list[tuple[Constant, Expr]] = []
         self.queue: deque[tuple[Document, Constant]] = deque()
         """The workflows that are still to be lowered."""

@@ -60,14 +60,15 @@ def of_file(path: Path, checked: Checked) -> list[Definition]:
     return [Definition(program.imported(), program, text) for program in checked.programs]
 
 
-def _given(sources: Iterable[Source], dialect: str | None) -> Iterator[Definition]:
+def _given(sources: Iterable[Source], settings: Settings) -> Iterator[Definition]:
     for source in sources:
         if isinstance(source, Definition):
             yield source
         elif isinstance(source, ModuleType):
             yield from map(Definition, modules_of(source))
         else:
-            yield from of_file(Path(source), check_file(source, Options(dialect=dialect)))
+            options = Options(dialect=settings.dialect, functions=settings.functions)
+            yield from of_file(Path(source), check_file(source, options))
 
 
 class Definitions:
@@ -82,7 +83,7 @@ class Definitions:
         # A record outlives its definition, since it says which runs are not to be trusted with secrets.
         self._records: dict[str, dict[str, Json]] = {}
         self._changing = asyncio.Lock()
-        for definition in _given(sources, settings.dialect):
+        for definition in _given(sources, settings):
             if (first := self._given.setdefault(definition.name, definition)) is not definition:
                 files = f"{first.workflow.file} and {definition.workflow.file}"
                 raise ValueError(f"{files} both have a workflow named {definition.name!r}: serve one")

@@ -24,7 +24,9 @@ _OF_FILES = ("missing-file", "missing-part")
 def compiled(text: str, settings: Settings, given: Iterable[Workflow]) -> list[tuple[Program, ModuleType]]:
     """Raises `CompileError`, also if this server would refuse each of its runs."""
     try:
-        checked = check_text(text, FILE, None, Options(dialect=settings.dialect))
+        checked = check_text(
+            text, FILE, None, Options(dialect=settings.dialect, functions=settings.functions)
+        )
     except CompileError as error:
         raise CompileError(list(map(_explained, error.diagnostics))) from None
     if any(each.code in _OF_FILES for each in checked.diagnostics):

@@ -67,6 +67,22 @@ def test_a_function_under_another_spelling_is_pointed_out():
     assert "--bind has `reserve_stock`, but the workflow calls `reserveStock`" in said
 
 
+def test_a_function_with_a_name_like_a_built_in_call():
+    Path("add.py").write_text("def add(n): return n + 1")
+    Path("add.yaml").write_text(source("do:\n  - sum:\n      call: add\n      with: {n: 41}"))
+    assert "did you mean `a2a`? If it is a Python function of yours" in swfc("check add.yaml", code=1)
+    assert swfc("run add.yaml --bind add.py") == "42\n"
+
+    marked = Path("add.yaml").read_text().replace("call: add", "call: add  # swfc: ignore[unbound-function]")
+    Path("add.yaml").write_text(marked)
+    assert swfc("check add.yaml") == "Found no problems.\n"
+
+
+def test_a_failure_by_strictness_says_so():
+    assert swfc("check stock.yaml").endswith("Found 1 warning.\n")
+    assert swfc("compile stock.yaml --strict", code=1).endswith("1 warning. With `strict`, that fails.\n")
+
+
 @pytest.mark.parametrize("kind", ["def", "async def"])
 def test_an_exception_names_the_last_line_in_the_users_file(kind):
     Path("stock.py").write_text(

@@ -105,8 +105,9 @@ def _function(task: Task, name: str, target: Node, arguments: Node | None) -> ir
     close = [
         known for known in (*unit.functions, *_BUILT_IN) if within_two_edits(name.lower(), known.lower())
     ]
-    if close or not name:
-        hint = f"did you mean `{nearest(name, close) or close[0]}`?" if close else "name a function"
+    if not name or (close and not unit.compilation.is_bound(name, target.span)):
+        own = "If it is a Python function of yours, add `# swfc: ignore[unbound-function]` to this line"
+        hint = f"did you mean `{nearest(name, close) or close[0]}`? {own}" if close else "name a function"
         site.report.error(target.span, "undefined-name", f"no function is named `{name}`", hint)
     else:
         hint = "bind a Python function of that name, with `--bind` or `functions=`"

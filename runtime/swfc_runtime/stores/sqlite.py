@@ -166,4 +166,4 @@ class SQLite:
 
 def _connect(path: Path | None, mode: str = "rwc", patience: float = _BUSY_SECONDS) -> sqlite3.Connection:
     address = ":memory:" if path is None else f"{path.as_uri()}?mode={mode}"
-    return sqlite3.connect(address, patience, isolation_level=None, uri=True)
+    return sqlite3.connect(address, timeout=patience, isolation_level=None, uri=True)

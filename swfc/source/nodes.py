@@ -1,5 +1,6 @@
 """The tree that YAML and JSON are read into: plain values that know where they were written."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,14 @@ class Node:
         if isinstance(self.value, list):
             return [item.plain() for item in self.value]
         return self.value
+
+    def scalars(self) -> "Iterator[Node]":
+        """Every value at or below this one that is neither a list nor a mapping."""
+        if isinstance(self.value, dict | list):
+            for item in self.value.values() if isinstance(self.value, dict) else self.value:
+                yield from item.scalars()
+        else:
+            yield self
 
     def span_at(self, offset: int, length: int = 1) -> Span:
         """Where the character at `offset` of a string was written, whatever the quoting and folding."""

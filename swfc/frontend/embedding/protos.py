@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +122,7 @@ def _check_message(descriptor: Any, node: Node, computed: IsComputed, report: Re
         if fits and _has_fields(field.message_type) and all(isinstance(each.value, dict) for each in inner):
             for each in inner:
                 _check_message(field.message_type, each, computed, report)
-        elif not any(map(computed, _scalars(item))):
+        elif not any(map(computed, item.scalars())):
             try:
                 message = message_factory.GetMessageClass(descriptor)()
                 json_format.ParseDict({name: item.plain()}, message, descriptor_pool=descriptor.file.pool)
@@ -140,11 +140,3 @@ def _has_fields(descriptor: Any) -> bool:
         and descriptor.file.package != "google.protobuf"
         and not descriptor.GetOptions().map_entry
     )
-
-
-def _scalars(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, dict | list):
-        for item in node.value.values() if isinstance(node.value, dict) else node.value:
-            yield from _scalars(item)
-    else:
-        yield node

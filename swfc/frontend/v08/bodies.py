@@ -1,6 +1,6 @@
 """What each type of state does between its input filter and its output filter."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from ...expressions.tree import Attribute, Binary, Expr, Intrinsic, Literal, Local, Object, walk
@@ -44,7 +44,7 @@ def inject(state: State) -> ir.Block:
     site, node = state.site, state.entries.get("data")
     if node is None or not site.fields.entries(node):
         return ()
-    for text in filter(is_wrapped, _scalars(node)):
+    for text in filter(is_wrapped, node.scalars()):
         message = "injected data is never evaluated, so this stays text"
         site.report.warning(text.span, "not-evaluated", message, "compute it with an expression function")
     return (filters.merge(site, data_literal(node.plain())),)
@@ -259,11 +259,3 @@ def _needs_events(state: State, key: str) -> None:
     if key in state.entries and not state.site.report.error_count:
         message = f"the state `{state.info.name}` waits for no event"
         state.site.report.error(state.entries[key].place, "invalid-value", message, "name at least one")
-
-
-def _scalars(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, dict | list):
-        for item in node.value.values() if isinstance(node.value, dict) else node.value:
-            yield from _scalars(item)
-    else:
-        yield node

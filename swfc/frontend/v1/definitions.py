@@ -1,7 +1,7 @@
 """The `use` section."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ...ir import nodes as ir
@@ -82,7 +82,8 @@ def _unused(unit: Unit) -> Iterator[tuple[str, str, Span]]:
             )
     # These are named inside text: `f:1.0.0@catalog`, `$secrets.name`.
     catalogs = unit.definitions["catalogs"]
-    text = "\n".join(_texts(unit.document.root, unit.secrets)) if catalogs or unit.secrets else ""
+    scalars = unit.document.root.scalars() if catalogs or unit.secrets else ()
+    text = "\n".join(each.written() for each in scalars if each not in unit.secrets)
     for name, node in catalogs.items():
         if name != "default" and f"@{name}" not in text:
             yield "catalogs", name, node.place
@@ -90,11 +91,3 @@ def _unused(unit: Unit) -> Iterator[tuple[str, str, Span]]:
         yield from (
             ("secrets", each.written(), each.span) for each in unit.secrets if each.written() not in text
         )
-
-
-def _texts(node: Node, skipped: Collection[Node]) -> Iterator[str]:
-    if isinstance(node.value, dict | list):
-        for item in node.value.values() if isinstance(node.value, dict) else node.value:
-            yield from _texts(item, skipped)
-    elif node not in skipped:
-        yield node.written()

@@ -52,6 +52,14 @@ def test_check_formats():
     assert json.loads(swfc("check", "echo.yaml", "--format", "json").stdout) == []
 
 
+def test_check_lists_what_may_need_libjq_when_asked():
+    write("rare.yaml", source("do:\n  - a: {set: '${ .n | sqrt }'}\n  - b: {set: '${ gamma }'}"))
+    (note,) = [line for line in swfc("check", "-v", "rare.yaml").stderr.splitlines() if "libjq" in line]
+    assert note.startswith("rare.yaml:4:")
+    assert "gamma" in note
+    assert "libjq" not in swfc("check", "rare.yaml").stderr
+
+
 def test_warnings_fail_only_when_strict():
     write("warned.yaml", source("do: [{a: {call: elsewhere}}]"))
     assert [swfc("check", "warned.yaml", *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]

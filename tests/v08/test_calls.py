@@ -99,6 +99,20 @@ def test_a_missing_document_faults_only_when_it_is_used_unbound(tmp_path):
     assert run(workflow, folder=tmp_path, functions={"it": lambda n: n + 1}) == {"response": 2}
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        "type: graphql, operation: 'http://127.0.0.1/graph#query#pets'",
+        "type: odata, operation: 'http://127.0.0.1/service#Pets'",
+    ],
+)
+def test_graphql_and_odata_functions_must_be_bound(function):
+    workflow = calling(function, "{n: 1}")
+    assert problems(workflow) == [("unbound-function", 2)]
+    assert fault(workflow).type.endswith("/configuration")
+    assert run(workflow, functions={"it": lambda n: n + 1}) == {"response": 2}
+
+
 def test_sysout_shows_no_secret(capsys):
     run(
         calling("type: custom, operation: 'sysout:warn'", """{message: '"key " + $SECRETS.key'}"""),

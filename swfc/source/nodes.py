@@ -1,6 +1,6 @@
 """The tree that YAML and JSON are read into: plain values that know where they were written."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,11 +31,12 @@ class Node:
             return [item.plain() for item in self.value]
         return self.value
 
-    def scalars(self) -> "Iterator[Node]":
-        """Every value at or below this one that is neither a list nor a mapping."""
+    def scalars(self, skipped: "Container[Node]" = ()) -> "Iterator[Node]":
+        """Every value at or below this one that is neither a list nor a mapping, outside those `skipped`."""
         if isinstance(self.value, dict | list):
             for item in self.value.values() if isinstance(self.value, dict) else self.value:
-                yield from item.scalars()
+                if item not in skipped:
+                    yield from item.scalars(skipped)
         else:
             yield self
 

@@ -82,8 +82,8 @@ def _unused(unit: Unit) -> Iterator[tuple[str, str, Span]]:
             )
     # These are named inside text: `f:1.0.0@catalog`, `$secrets.name`.
     catalogs = unit.definitions["catalogs"]
-    scalars = unit.document.root.scalars() if catalogs or unit.secrets else ()
-    text = "\n".join(each.written() for each in scalars if each not in unit.secrets)
+    scalars = unit.document.root.scalars(unit.secrets) if catalogs or unit.secrets else ()
+    text = "\n".join(each.written() for each in scalars)
     for name, node in catalogs.items():
         if name != "default" and f"@{name}" not in text:
             yield "catalogs", name, node.place

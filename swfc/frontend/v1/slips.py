@@ -137,8 +137,4 @@ def _children(node: Node) -> Collection[Node]:
 
 def _strings(node: Node, skipped: Collection[Node]) -> Iterator[Node]:
     """Those that are not expressions."""
-    if isinstance(node.value, str) and not is_expression(node):
-        yield node
-    for child in _children(node):
-        if child not in skipped:
-            yield from _strings(child, skipped)
+    return (each for each in node.scalars(skipped) if isinstance(each.value, str) and not is_expression(each))

@@ -1,5 +1,10 @@
 """Functions that another worker performs, which knows nothing of swfc."""
 
+import asyncio
+import json
+import subprocess
+import sys
+
 import pytest
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -7,7 +12,7 @@ from temporalio.worker import Worker
 
 from swfc_runtime import WorkflowError
 from tests.temporal.queues import ended, waiting
-from tests.workflows import ERRORS, event
+from tests.workflows import ERRORS, event, source
 
 pytestmark = pytest.mark.anyio
 
@@ -39,6 +44,15 @@ async def test_only_unbound_functions_go_there_with_one_object(temporal, foreign
     """
     assert await temporal.run(text, functions={"double": lambda n: 2 * n}, activity_queue=queue) == 4
     assert calls == [{"sku": "a", "count": 2}]
+
+
+async def test_the_run_command_takes_the_queue(temporal, foreign, tmp_path):
+    path = tmp_path / "stock.yaml"
+    path.write_text(source("do: [{check: {call: check-stock, with: {sku: a, count: 2}}}]"))
+    options = ["--temporal", temporal.address, "--activity-queue", foreign[0]]
+    command = [sys.executable, "-m", "swfc", "run", path, *options]
+    output = await asyncio.to_thread(subprocess.check_output, command, timeout=90)
+    assert json.loads(output) == {"held": 2}
 
 
 async def test_the_workflow_alone_decides_on_retries(temporal, foreign):

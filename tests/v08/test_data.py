@@ -137,6 +137,17 @@ def test_a_breach_of_the_input_schema_may_be_only_logged(tmp_path, caplog):
     assert "'n' is a required property" in caplog.text
 
 
+def test_the_input_schema_has_no_effect_before_an_event_state():
+    workflow = """
+    dataInputSchema: {schema: {required: [n]}}
+    events: [{name: go, type: go, source: shop}]
+    states: [{name: A, type: event, onEvents: [{eventRefs: [go]}], end: true}]
+    """
+    assert [code for code, _ in problems(workflow)] == ["no-effect"]
+    event = {"specversion": "1.0", "id": "1", "type": "go", "source": "shop", "data": {"m": 1}}
+    assert run(workflow, events=[event]) == {"m": 1}
+
+
 def test_the_output_schema_and_the_error_message(tmp_path):
     (tmp_path / "out.json").write_text('{"required": ["n"]}')
     workflow = """
